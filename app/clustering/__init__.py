@@ -1,0 +1,1 @@
+"""Clustering maths that several analyses share."""
