@@ -1,0 +1,154 @@
+"""A client for the API, small enough to read as an example of using it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import quote
+
+import httpx
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Json = dict[str, Any]
+
+# The service answers an upload only once it has read the whole file.
+_TIMEOUT = httpx.Timeout(3600, connect=10)
+
+
+class ClientError(Exception):
+    """A refused request, a job that did not succeed, or a service that does not answer."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    """Methods raise `ClientError`. `http` carries the key, and returns every answer as it is."""
+
+    def __init__(self, url: str, key: str) -> None:
+        self.url = url.rstrip("/")
+        self.http = httpx.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {key}"}, timeout=_TIMEOUT
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.http.close()
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Takes the options of `httpx.request`."""
+        with self._stream(method, path, **options) as response:
+            response.read()
+        return response
+
+    def download(self, path: str, target: Path, **query: str) -> None:
+        """Streams an answer to a file, which is replaced only once the answer is whole."""
+        partial = target.with_name(f"{target.name}.part")
+        try:
+            with self._stream("GET", path, params=query) as response, partial.open("wb") as file:
+                file.writelines(response.iter_bytes())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def upload(
+        self, source: "Path | str | bytes | pa.Table", name: str | None = None, **read_options: Any
+    ) -> Json:
+        """Returns the dataset. A path is streamed, and so is a file opened in binary mode."""
+        if isinstance(source, Path | str):
+            with Path(source).open("rb") as file:
+                return self.upload(file, name, **read_options)
+        content = source if isinstance(source, bytes) or hasattr(source, "read") else _pack(source)
+        query = {k: v for k, v in {"name": name, **read_options}.items() if v is not None}
+        return self.request("POST", "/v1/datasets", params=query, content=content).json()
+
+    def start(self, path: str, body: Mapping[str, Any]) -> Json:
+        """Returns the job as soon as it is queued."""
+        return self.request("POST", path, json=dict(body)).json()
+
+    def wait(self, job: Json, watch: Callable[[Json], None] | None = None) -> Json:
+        """Returns the job once it has ended. `watch` is shown it every second until then."""
+        prefer = {"Prefer": f"wait={1 if watch else 30}"}
+        while job["state"] in ("queued", "running"):
+            if watch:
+                watch(job)
+            job = self.request("GET", f"/v1/jobs/{job['id']}", headers=prefer).json()
+        return job
+
+    def finish(self, job: Json, watch: Callable[[Json], None] | None = None) -> Json:
+        """Like `wait`, but raises unless the job succeeds."""
+        job = self.wait(job, watch)
+        if job["state"] == "cancelled":
+            raise ClientError(f"The job {job['id']} was cancelled.")
+        if job["state"] == "failed":
+            raise ClientError(f"The job {job['id']} failed: {job['error']}")
+        return job
+
+    def run(self, path: str, body: Mapping[str, Any]) -> Json:
+        """Starts a job and returns it once it has succeeded."""
+        return self.finish(self.start(path, body))
+
+    def train(self, path: str, body: Mapping[str, Any]) -> Json:
+        """Runs a job and returns the model that it made."""
+        return self.model(self.run(path, body)["model_id"])
+
+    def model(self, ref: str) -> Json:
+        return self.request("GET", model_path(ref)).json()
+
+    def table(self, ref: str, name: str) -> "pa.Table":
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        answer = self.request("GET", model_path(ref, "tables", name), params={"format": "parquet"})
+        return pq.read_table(pa.BufferReader(answer.content))
+
+    def report(self, ref: str) -> str:
+        return self.request("GET", model_path(ref, "report")).text
+
+    def report_link(self, model: Json) -> str:
+        """Opens in a browser with no key, until it expires."""
+        return str(self.http.base_url.join(model["report_url"]))
+
+    @contextmanager
+    def _stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        try:
+            with self.http.stream(method, path, **options) as response:
+                if not response.is_success:
+                    response.read()
+                    raise ClientError(_problem(response), response.status_code)
+                yield response
+        except httpx.TransportError as error:
+            raise ClientError(
+                f"No answer from {self.url} ({error}). "
+                "Check the address, or start the service with `shelfwise serve`."
+            ) from error
+
+
+def model_path(ref: str, *parts: str) -> str:
+    return "/v1/models/" + "/".join(quote(part, safe="@") for part in (ref, *parts))
+
+
+def _problem(response: httpx.Response) -> str:
+    if response.headers.get("Content-Type", "").startswith("application/problem+json"):
+        return response.json()["detail"]
+    return (
+        f"{response.url} answered {response.status_code} {response.reason_phrase}. "
+        "Check that this is the address of Shelfwise."
+    )
+
+
+def _pack(table: "pa.Table") -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink)
+    return sink.getvalue().to_pybytes()

@@ -1,0 +1,28 @@
+"""Numbers as a manager expects to read them."""
+
+import math
+
+MISSING = "\N{EN DASH}"
+
+
+def number(value: float | None, decimals: int | None = None) -> str:
+    """Groups thousands. Without `decimals`, a fraction shows three significant digits."""
+    if value is None or not math.isfinite(value):
+        return MISSING
+    if decimals is None:
+        if value and not 1e-6 <= abs(value) < 1e15:
+            return f"{value:.2e}"
+        decimals = 0 if value == int(value) else decimals_for(value)
+    return f"{value:z,.{decimals}f}"
+
+
+def percent(share: float | None, decimals: int = 1) -> str:
+    """Writes 0.125 as 12.5%."""
+    if share is None or not math.isfinite(share):
+        return MISSING
+    return f"{share:z,.{decimals}%}"
+
+
+def decimals_for(value: float) -> int:
+    """How many decimals show three significant digits of a value that is not zero."""
+    return max(0, 2 - math.floor(math.log10(abs(value))))

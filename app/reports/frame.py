@@ -1,0 +1,39 @@
+"""One self-contained HTML page: no scripts, and nothing to fetch."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from app.reports.blocks import Section, Stat
+from app.reports.svg import inline_svg
+
+if TYPE_CHECKING:
+    from app.analysis import StoredModel
+
+_templates = Environment(
+    loader=PackageLoader("app.reports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters["svg"] = inline_svg
+_templates.filters["kind"] = lambda block: type(block).__name__
+
+
+def page(
+    model: "StoredModel",
+    title: str,
+    conclusion: str,
+    stats: Sequence[Stat],
+    sections: Sequence[Section],
+) -> str:
+    """The conclusion comes first and the model's notes last. Empty sections are left out."""
+    return _templates.get_template("page.html").render(
+        model=model,
+        title=title,
+        conclusion=conclusion,
+        stats=stats,
+        sections=[section for section in sections if section.blocks],
+    )

@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: real services, private servers, and tasks run in place."""

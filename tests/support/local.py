@@ -1,0 +1,42 @@
+"""An analysis's task in this process, as a job would run it."""
+
+import tempfile
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from app.analysis import Fitted, Inputs, Run
+from app.tables import ReadOptions, TableFile, convert
+
+
+def run_task(analysis, task, request, datasets, folder, previous=None, **run_options):
+    """Checks, runs and stores. Returns the `StoredModel`, or the findings of a task that has none.
+
+    `datasets` maps ids to Arrow tables or to files of any format, which are typed as an upload is.
+    Each call works in a new folder inside `folder`. `run_options` may be `spread` and `progress`.
+    """
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    workspace = Path(tempfile.mkdtemp(prefix=f"{task}-", dir=folder))
+    files = {
+        name: _as_uploaded(source, workspace / f"dataset-{position}.parquet")
+        for position, (name, source) in enumerate(datasets.items())
+    }
+    steps = analysis.tasks[task]
+    parsed = steps.request.model_validate(request)
+    steps.check(parsed, Inputs(datasets=files, previous=previous))
+
+    run = Run(datasets=files, previous=previous, folder=workspace / "model", **run_options)
+    run.folder.mkdir()
+    outcome = steps.run(parsed, run)
+    return outcome.write(run.folder) if isinstance(outcome, Fitted) else outcome
+
+
+def _as_uploaded(source, target):
+    if isinstance(source, TableFile):
+        return source
+    if isinstance(source, pa.Table):
+        table, source = source, target.with_suffix(".upload")
+        pq.write_table(table, source)
+    convert(Path(source), target, ReadOptions())
+    return TableFile(target)
