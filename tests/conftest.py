@@ -1,15 +1,16 @@
 """Fixtures that start real programs. Those skip where the program is absent, except in CI."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import servers
 from tests.support.service import running_service
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared/data"
-NO_SHARED_DATA = "the public data is not in ../shared/data"
 
 settings.register_profile(
     "repeatable",
@@ -46,7 +47,7 @@ def _refuse_skip_in_ci(report):
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():
-        pytest.skip(NO_SHARED_DATA)
+        pytest.skip("the public data is not in ../shared/data")
     return SHARED_DATA
 
 
@@ -60,3 +61,44 @@ def service(tmp_path_factory):
 @pytest.fixture(scope="session")
 def api(service):
     return service.client
+
+
+def _private(server_class):
+    try:
+        server = server_class()
+    except servers.NotInstalled as reason:
+        pytest.skip(str(reason))
+    with server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield from _private(servers.Postgres)
+
+
+@pytest.fixture(scope="session")
+def redis():
+    yield from _private(servers.Redis)
+
+
+@pytest.fixture(scope="session")
+def s3():
+    pytest.importorskip("s3fs")
+    yield from _private(servers.S3)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session: while Playwright is open, `asyncio.run` fails in this thread."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("`chromium` is not installed: install the package chromium.")
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-gpu", "--disable-quic", "--disable-sync"]
+        )
+        yield launched
+        launched.close()

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.colors import CenteredNorm, LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
@@ -35,7 +36,7 @@ _STYLE: dict[Any, Any] = {
     "text.color": INK,
     "font.family": "DejaVu Sans",
     "font.size": 9,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=_PALETTE),
+    "axes.prop_cycle": cycler(color=_PALETTE),
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
     "axes.labelcolor": MUTED,
