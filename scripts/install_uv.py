@@ -35,7 +35,8 @@ def main(version, target):
         sys.exit("Shelfwise needs Python 3.11 or later. Name one: make demo PYTHON=python3.12")
     with tempfile.TemporaryDirectory() as folder:
         pip = ["-m", "pip"] if importlib.util.find_spec("pip") else [borrow_pip(Path(folder))]
-        options = ["--quiet", "--disable-pip-version-check", "--only-binary=:all:", "--upgrade"]
+        options = ["--quiet", "--disable-pip-version-check", "--root-user-action=ignore"]
+        options += ["--only-binary=:all:", "--upgrade"]
         command = [sys.executable, *pip, "install", *options, "--target", target, f"uv=={version}"]
         sys.exit(subprocess.call(command))
 

@@ -29,7 +29,7 @@ class Service(Program):
         env = {"SHELFWISE_API_KEY": "key-for-tests-only-0123456789abcdef", **(env or {})}
         self.key = env["SHELFWISE_API_KEY"]
         self.client = Client(self.url, self.key)
-        self._probe = "/readyz" if worker else "/healthz"
+        self._probe = "/readyz?strict=true" if worker else "/healthz"
         command = [SHELFWISE, "serve", "--port", self.port, "--data-dir", self.data_dir]
         if not worker:
             command.append("--no-worker")
