@@ -1,6 +1,28 @@
 """Files and records to typed Arrow tables, and back."""
 
-from app.tables.file import TableFile
+from app.tables.file import Column, TableFile
+from app.tables.identifiers import find_identifier, is_identifier
+from app.tables.options import ReadOptions
+from app.tables.profiling import Profile, profile
+from app.tables.reading import convert, read_bytes
 from app.tables.rows import Rows
+from app.tables.survey import ColumnType
+from app.tables.writing import Format, encode, export, to_records
 
-__all__ = ["Rows", "TableFile"]
+__all__ = [
+    "Column",
+    "ColumnType",
+    "Format",
+    "Profile",
+    "ReadOptions",
+    "Rows",
+    "TableFile",
+    "convert",
+    "encode",
+    "export",
+    "find_identifier",
+    "is_identifier",
+    "profile",
+    "read_bytes",
+    "to_records",
+]

@@ -1,0 +1,85 @@
+"""The words that stand for a gap or a flag, and Python values as a column that can be typed."""
+
+import math
+from collections.abc import Collection, Sequence
+from datetime import date, datetime
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.tables.numbers import EXACT_DIGITS
+
+# Missing in any column: no product or region is called this.
+NULLS = ("", "NULL", "#N/A", "\\N")
+INFINITIES = ("inf", "+inf", "-inf", "infinity", "-infinity", "∞", "-∞")
+# Missing among numbers, flags and dates, in any letter case.
+MARKERS = frozenset(
+    (
+        *("na", "n/a", "n.a.", "n.a", "<na>", "null", "(null)", "none", "nan", "nat", "(blank)"),
+        *("-", "--", "\u2013", "\u2014", ".", "?", "$-", "$ -", "- €"),
+        *("#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+        *("0000-00-00", "00.00.0000", "00/00/0000", "0000-00-00 00:00:00"),
+        *INFINITIES,
+    )
+)
+_FLAG_PAIRS = (
+    *(("yes", "no"), ("true", "false"), ("y", "n"), ("t", "f"), ("ja", "nein"), ("ja", "nee")),
+    *(("ja", "nej"), ("ja", "nei"), ("oui", "non"), ("sí", "no"), ("sim", "não")),
+    *(("wahr", "falsch"), ("vrai", "faux"), ("verdadero", "falso")),
+)
+FLAGS = {word: word == pair[0] for pair in _FLAG_PAIRS for word in pair}
+
+# A column of a workbook or of records in which some cells are numbers and some are text.
+MIXED = pa.struct({"text": pa.string(), "number": pa.float64()})
+
+
+def are_flags(words: Collection[str]) -> bool:
+    """Whether flag words mean flags. Alone, `N` may be north, `F` female and `NO` Norway."""
+    folded = {word.lower() for word in words}
+    return any(
+        word != "NO" and word.lower() in ("yes", "no", "true", "false") for word in words
+    ) or any(yes in folded and no in folded for yes, no in _FLAG_PAIRS)
+
+
+def without_blanks(texts: pa.Array) -> pa.Array:
+    """The texts with null for every empty cell."""
+    blank = pc.or_(pc.is_in(texts, pa.array(NULLS)), pc.utf8_is_space(texts))
+    return pc.if_else(blank, None, texts) if blank.true_count else texts
+
+
+def as_text(value: Any) -> str | None:
+    """A cell as a clean file would write it."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            return None
+        return str(int(value)) if value.is_integer() and abs(value) < 1e22 else repr(float(value))
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=None).isoformat(" ")
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, list | tuple | dict):
+        return msgspec.json.encode(value, enc_hook=str).decode()
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def column_of(values: Sequence[Any]) -> pa.Array:
+    """Python values as Arrow. Numbers stay numbers, so no decimal mark can misread them."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {str}:
+        return pa.array(values, pa.string())
+    if kinds in ({bool}, {float}, {date}):
+        return pa.array(values)
+    if kinds == {int} and all(abs(value) < 2**63 for value in values if value):
+        return pa.array(values, pa.int64())
+    numbers = [
+        value if type(value) in (int, float) and abs(value) < 10**EXACT_DIGITS else None
+        for value in values
+    ]
+    texts = pa.array(map(as_text, values), pa.string())
+    return pa.StructArray.from_arrays([texts, pa.array(numbers, pa.float64())], fields=list(MIXED))

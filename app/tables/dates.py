@@ -1,0 +1,116 @@
+"""Dates and times as people write them. A time is kept as the clock showed it where it was read."""
+
+import re
+from datetime import date
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+TIMESTAMP = pa.timestamp("us")
+
+_MONTH_NAMES = (
+    "january januar janvier enero ene gennaio januari",
+    "february februar février févr febrero februari",
+    "march märz mär mrz mars marzo maart mrt",
+    "april avril avr abril abr aprile",
+    "may mai mayo maggio mei maj",
+    "june juni juin junio giugno",
+    "july juli juillet juil julio luglio",
+    "august août agosto ago augustus",
+    "september sept septembre septiembre settembre",
+    "october oktober okt octobre octubre ottobre",
+    "november novembre noviembre",
+    "december dezember dez décembre déc diciembre dic dicembre",
+)
+_MONTHS = {
+    name: month
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in (names[:3], *names.split())
+}
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_NAME = r"[a-zäéû]{3,10}"
+_NTH = r"\d\d?(?:st|nd|rd|th)?"
+_YEAR = r"(?:\d{4}|\d\d)"
+_DAY = "|".join(
+    [
+        *(rf"\d{{4}}{s}\d\d?{s}\d\d?|\d\d?{s}\d\d?{s}{_YEAR}" for s in ("-", "/", r"\. ?")),
+        rf"{_NTH}[-/. ]*{_NAME}[-/., ]*{_YEAR}|{_NAME}[-/. ]+{_NTH}[-/, ]+{_YEAR}",
+        rf"\d{{4}}[-/ ]{_NAME}[-/ ]\d\d?",
+    ]
+)
+_MOMENT = (
+    rf"(?i)^{_WEEKDAY}(?P<day>{_DAY})(?:(?:T|,? +)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?:Z|UTC|GMT|[A-Z]{1,3}T)? ?(?:[+-]\d\d(?::?\d\d)?)?)?$"
+)
+# Two-digit years below this are in the 2000s, as in POSIX.
+_CENTURY_PIVOT = 69
+# Excel's day numbers for 1954 to 2119. Other numbers are more likely weeks or amounts.
+_EXCEL_DAYS = (20_000, 80_000)
+
+
+def _day(year: str, month: str | int, day: str) -> date | None:
+    century = 0 if len(year) == 4 else 2000 if int(year) < _CENTURY_PIVOT else 1900
+    try:
+        return date(century + int(year), int(month), int(day))
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=16_384)
+def _read_day(text: str) -> tuple[date | None, date | None]:
+    """The day read day-first and month-first. They are equal where the text leaves no choice."""
+    parts = re.findall(r"\d+", text)
+    if name := re.search(_NAME, re.sub(r"(?<=\d)(st|nd|rd|th)", " ", text.lower())):
+        day, year = reversed(parts) if len(parts[0]) == 4 else parts
+        return (_day(year, _MONTHS.get(name[0], 0), day),) * 2
+    if len(parts) != 3:
+        return None, None
+    first, second, third = parts
+    if len(first) == 4:
+        return (_day(first, second, third),) * 2
+    return _day(third, second, first), _day(third, first, second)
+
+
+def read_dates(texts: pa.Array) -> dict[str, pa.Array]:
+    """Each trimmed text as a timestamp, for both orders; null where it is no such date."""
+    fits = pc.match_substring_regex(texts, _MOMENT)
+    if not fits.true_count:
+        return {}
+    parts = pc.extract_regex(pc.if_else(fits, texts, None), _MOMENT)
+
+    def part(name: str) -> pa.Array:
+        digits = pc.struct_field(parts, name)
+        return pc.if_else(pc.equal(digits, ""), "0", digits).cast(pa.float64())
+
+    hour, half = part("hour"), pc.ascii_lower(pc.struct_field(parts, "half"))
+    hour = pc.if_else(pc.and_(pc.equal(half, "pm"), pc.less(hour, 12)), pc.add(hour, 12), hour)
+    hour = pc.if_else(pc.and_(pc.equal(half, "am"), pc.equal(hour, 12)), 0.0, hour)
+    minutes = pc.add(pc.multiply(hour, 60), part("minute"))
+    micros = pc.floor(
+        pc.add(pc.multiply(pc.add(pc.multiply(minutes, 60), part("second")), 1e6), 0.01)
+    )
+    clock = micros.cast(pa.int64()).cast(pa.duration("us"))
+    days = pc.struct_field(parts, "day").dictionary_encode()
+    read = [_read_day(text) for text in days.dictionary.to_pylist()]
+    return {
+        order: pc.add(pa.array(both, pa.date32()).cast(TIMESTAMP).take(days.indices), clock)
+        for order, both in zip(("dmy", "mdy"), zip(*read, strict=True), strict=True)
+    }
+
+
+def times_from_numbers(numbers: NDArray[np.float64]) -> NDArray[np.datetime64]:
+    """Reads 20240131 and Excel's day numbers, where a date is wanted; NaT for anything else."""
+    distinct, positions = np.unique(numbers, return_inverse=True)
+    times = np.full(len(distinct), "NaT", "datetime64[s]")
+    serial = (distinct >= _EXCEL_DAYS[0]) & (distinct < _EXCEL_DAYS[1])
+    seconds = np.round(distinct[serial] * 86_400).astype("timedelta64[s]")
+    times[serial] = np.datetime64("1899-12-30") + seconds
+    compact = (distinct >= 1900_01_01) & (distinct < 2200_01_01) & (distinct % 1 == 0)
+    for index in np.flatnonzero(compact):
+        digits = str(int(distinct[index]))
+        times[index] = _day(digits[:4], digits[4:6], digits[6:])
+    return times[positions]

@@ -1,0 +1,41 @@
+"""What a caller can say about a table that the table does not say itself."""
+
+import codecs
+from typing import Literal
+
+from pydantic import ConfigDict, Field, field_validator
+
+from app.schemas import Strict
+
+# Python decodes with these too, but no file is saved in them.
+NOT_CHARACTER_SETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
+
+
+class ReadOptions(Strict):
+    """Settles what a file leaves open. Most files need none of these."""
+
+    model_config = ConfigDict(frozen=True)
+
+    encoding: str | None = Field(default=None, max_length=40)
+    """The character set of a text file that is not UTF-8, such as `cp1252` or `utf-16`."""
+    sheet: str | None = Field(default=None, max_length=100)
+    """The sheet of a workbook, by name or by position from 1."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for a column that holds only values like `1,234`."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Day first or month first, for a column that holds only dates like `01/02/2024`."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_character_set(cls, encoding: str | None) -> str | None:
+        try:
+            if encoding is None or (
+                codecs.lookup(encoding).name not in NOT_CHARACTER_SETS and "a".encode(encoding)
+            ):
+                return encoding
+        except (LookupError, ValueError):
+            pass
+        raise ValueError("unknown encoding; the usual ones are utf-8, cp1252, latin-1 and utf-16")
+
+
+NO_OPTIONS = ReadOptions()

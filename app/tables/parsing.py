@@ -1,0 +1,190 @@
+"""Reads a batch of one column's text in every way that it can be read.
+
+The readings are `.` and `,` (numbers, by decimal mark), `dmy` and `mdy` (dates), and `flag`.
+Clean batches take a shortcut through Arrow's casts, which gives what the full grammar gives.
+"""
+
+import re
+from dataclasses import dataclass, field
+from enum import Flag, auto
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.tables.cells import FLAGS, INFINITIES, MARKERS, MIXED, without_blanks
+from app.tables.dates import TIMESTAMP, read_dates
+from app.tables.numbers import BARE, CODE, EXACT_DIGITS, read_numbers
+
+MARKS = (".", ",")
+ORDERS = ("dmy", "mdy")
+# Its mark may be the decimal one or may group thousands.
+TWO_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?")
+_GLANCE = 32
+
+
+class Trait(Flag):
+    """What the writing of some value shows, and its number does not."""
+
+    POINT = auto()
+    COMMA = auto()
+    CODE = auto()
+    DRESSED = auto()
+    PERCENT = auto()
+    INFINITE = auto()
+
+
+@dataclass
+class Parsed:
+    texts: pa.Array
+    """Null where a cell is empty or holds a marker such as `NA`."""
+    readings: dict[str, pa.Array] = field(default_factory=dict)
+    """Null where a text does not fit. A reading that is absent does not fit `witness`."""
+    witness: int = 0
+    traits: Trait = Trait(0)  # noqa: RUF009
+    flag_words: frozenset[str] = frozenset()
+
+
+def texts_of(cells: pa.Array) -> pa.Array:
+    """The cells as a text column keeps them."""
+    return without_blanks(cells.field("text") if cells.type == MIXED else cells)
+
+
+def parse(cells: pa.Array) -> Parsed:
+    if cells.type == MIXED:
+        return _parse_mixed(cells.field("text"), cells.field("number"))
+    if cells.null_count == len(cells):
+        return Parsed(cells)
+    return _parse_clean(cells) or _parse_any(cells)
+
+
+def first_true(mask: pa.Array) -> int:
+    return int(pc.index(mask, True).as_py())
+
+
+def _parse_mixed(texts: pa.Array, numbers: pa.Array) -> Parsed:
+    if numbers.null_count == len(numbers):
+        return parse(texts)
+    parsed = _parse_any(pc.if_else(numbers.is_valid(), None, texts))
+    parsed.texts = pc.if_else(numbers.is_valid(), texts, parsed.texts)
+    parsed.witness = first_true(parsed.texts.is_valid())
+    for mark in MARKS:
+        parsed.readings[mark] = pc.coalesce(numbers, parsed.readings.get(mark, numbers))
+    return parsed
+
+
+def _parse_clean(texts: pa.Array) -> Parsed | None:
+    start = first_true(texts.is_valid()) if texts.null_count else 0
+    glance = texts.slice(start, _GLANCE).drop_null().to_pylist()
+    try:
+        if all(map(_ISO.fullmatch, glance)):
+            return _parse_iso(texts, start)
+        if all(re.fullmatch(r"-?\d[\d.,eE+-]*|NA|N/A|NULL|-|", text) for text in glance):
+            return _parse_plain(texts) or _parse_plain(_without_markers(texts))
+    except pa.ArrowInvalid:
+        pass
+    return None
+
+
+def _without_markers(texts: pa.Array) -> pa.Array:
+    usual = pa.array(["", "NA", "N/A", "NULL", "#N/A", "-", "nan", "NaN"])
+    return pc.if_else(pc.is_in(texts, usual), None, texts)
+
+
+def _parse_iso(texts: pa.Array, start: int) -> Parsed | None:
+    lengths = pc.unique(pc.binary_length(texts)).drop_null().to_pylist()
+    if any(10 < length < 19 for length in lengths):
+        return None
+    times = texts.cast(TIMESTAMP)
+    if pc.min(times).value < -62_135_596_800_000_000:  # Arrow has a year 0 and Python has none.
+        return None
+    return Parsed(texts, dict.fromkeys(ORDERS, times), start)
+
+
+def _parse_plain(texts: pa.Array) -> Parsed | None:
+    """Digits with a minus and at most one kind of decimal mark. Looks at the raw bytes."""
+    _, offset_buffer, data_buffer = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32, len(texts) + 1, texts.offset * 4)
+    data = np.frombuffer(data_buffer, np.uint8)[offsets[0] : offsets[-1]]
+    if not len(data):
+        return None
+    offsets = offsets - offsets[0]
+    lengths = np.diff(offsets)
+    if np.count_nonzero(lengths) != len(texts) - texts.null_count:
+        return None
+    lowest, highest = data.min(), data.max()
+    first = data[np.minimum(offsets[:-1], len(data) - 1)]
+    if lowest < ord("0") and ((first == ord("-")) & (lengths == 1)).any():
+        return None
+    marks = [mark for mark in MARKS if lowest <= ord(mark) and (data == ord(mark)).any()]
+    if not marks:
+        padded = ((first == ord("0")) & (lengths > 1)).any()
+        if highest > ord("9") or lowest < ord("-") or lengths.max() > EXACT_DIGITS:
+            return None
+        start = int(np.argmax(lengths > 0))
+        traits = Trait.CODE if padded else Trait(0)
+        return Parsed(texts, dict.fromkeys(MARKS, texts.cast(pa.int64())), start, traits)
+    if len(marks) > 1 or (highest > ord("9") and ((data > ord("9")) & (data | 32 != 101)).any()):
+        return None
+    mark = marks[0]
+    marked = np.searchsorted(offsets, np.flatnonzero(data[:65_536] == ord(mark))[:_GLANCE], "right")
+    proofs = (int(row) - 1 for row in marked if not TWO_WAY.fullmatch(texts[row - 1].as_py()))
+    if (witness := next(proofs, None)) is None:
+        return None
+    values = (texts if mark == "." else pc.replace_substring(texts, ",", ".")).cast(pa.float64())
+    if pc.is_finite(values).false_count:
+        return None
+    traits = Trait.POINT if mark == "." else Trait.COMMA
+    if not has_fractions(values):
+        traits |= _traits(pc.unique(texts))
+    return Parsed(texts, {mark: values}, witness, traits)
+
+
+def has_fractions(values: pa.Array) -> bool:
+    return pa.types.is_floating(values.type) and any(
+        pc.not_equal(part, pc.floor(part)).true_count for part in (values[:_GLANCE], values)
+    )
+
+
+def _traits(numbers: pa.Array) -> Trait:
+    shown = {
+        Trait.POINT: pc.match_substring(numbers, ".").true_count,
+        Trait.COMMA: pc.match_substring(numbers, ",").true_count,
+        Trait.PERCENT: pc.match_substring(numbers, "%").true_count,
+        Trait.CODE: pc.match_substring_regex(numbers, CODE).true_count,
+        Trait.DRESSED: pc.match_substring_regex(numbers, BARE).false_count,
+    }
+    return Trait(sum(trait.value for trait, count in shown.items() if count))
+
+
+def _parse_any(texts: pa.Array) -> Parsed:
+    """The full grammar, applied once to each distinct text."""
+    encoded = texts.dictionary_encode()
+    words = without_blanks(pc.utf8_trim_whitespace(encoded.dictionary))
+    lower = pc.utf8_lower(words)
+    parsed = Parsed(texts)
+    gap = pc.or_(words.is_null(), pc.is_in(lower, pa.array(MARKERS)))
+    if gap.true_count:
+        words = pc.if_else(gap, None, words)
+        parsed.texts = pc.if_else(gap.take(encoded.indices), None, texts)
+        if pc.is_in(lower, pa.array(INFINITIES)).true_count:
+            parsed.traits |= Trait.INFINITE
+    parsed.witness = first_true(parsed.texts.is_valid())
+    readings = {}
+    flags = pa.array(FLAGS.values()).take(pc.index_in(lower, pa.array(FLAGS.keys())))
+    if flags.null_count < len(flags):
+        readings["flag"] = flags
+        parsed.flag_words = frozenset(words.filter(flags.is_valid()).to_pylist())
+    if pc.match_substring_regex(words, r"\d").true_count:
+        readings |= {mark: read_numbers(words, mark) for mark in MARKS}
+        numeric = pc.or_(*(readings[mark].is_valid() for mark in MARKS))
+        parsed.traits |= _traits(words.filter(numeric))
+        if numeric.true_count < len(words) - words.null_count:
+            readings |= read_dates(words)
+    parsed.readings = {
+        reading: values.take(encoded.indices)
+        for reading, values in readings.items()
+        if values.null_count < len(values)
+    }
+    return parsed

@@ -1,0 +1,195 @@
+"""JSON records as `Rows`.
+
+Values that can be read only one way are read in plain Python, which for a few records is far
+quicker than Arrow. Any other column goes through the typing that files get.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+from math import inf, nan
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from app.errors import InvalidInput
+from app.limits import limits
+from app.tables.cells import FLAGS, MARKERS, are_flags, column_of
+from app.tables.keys import key_of
+from app.tables.names import LONGEST_NAME, check_width, fold, listing, quote
+from app.tables.options import ReadOptions
+from app.tables.parsing import TWO_WAY
+from app.tables.rows import Rows
+from app.tables.typed import Typist, cell_too_long
+
+_PLAIN = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,30})?")
+_ISO_DAY = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
+_NUMERIC = {int, float, type(None)}
+_FLAG_NUMBERS = {
+    spelling: float(flag)
+    for word, flag in FLAGS.items()
+    for spelling in (word, word.title(), word.upper())
+}
+
+
+def _spell(keys: tuple[str, ...]) -> dict[str, str]:
+    """Each key by its folded form."""
+    check_width(len(keys))
+    spellings: dict[str, str] = {}
+    for key in keys:
+        if len(key) > LONGEST_NAME:
+            raise InvalidInput(f"The key {quote(key)} is too long for a column name. Shorten it.")
+        if (earlier := spellings.setdefault(fold(key), key)) != key:
+            raise InvalidInput(
+                f"A record has both {quote(earlier)} and {quote(key)}, which name the same "
+                "column. Send only one."
+            )
+    return spellings
+
+
+# A client sends the same keys with every request.
+_spellings_of = lru_cache(maxsize=64)(_spell)
+
+
+class Records(Rows):
+    _unit = "record"
+
+    def __init__(self, records: Sequence[Mapping[str, Any]], options: ReadOptions) -> None:
+        self._records = records
+        self._options = options
+        self._first_row = 1
+        self._sent = {}
+        self._spellings: dict[str, str] = _spellings_of(tuple(records[0])) if records else {}
+        if len(records) > 1:
+            self._align()
+
+    def _align(self) -> None:
+        """Gives every record the first spelling of each key."""
+        first = self._records[0].keys()
+        if all(record.keys() == first for record in self._records):
+            return
+        known = self._spellings = dict(self._spellings)
+        aligned = []
+        for record in self._records:
+            own = _spellings_of(tuple(record)).items()
+            aligned.append({known.setdefault(folded, key): record[key] for folded, key in own})
+            check_width(len(known))
+        self._records = aligned
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._spellings.values())
+
+    @cached_property
+    def _typed(self) -> tuple[pa.Table, dict[str, str]]:
+        names = self.names
+        if len(names) * len(self) > 64 * sum(map(len, self._records)) + 1_000_000:
+            raise InvalidInput("The records share few keys. Give every record the same keys.")
+        cells = [column_of([record.get(name) for record in self._records]) for name in names]
+        typist = Typist(names, self._options, unit=self._unit, keeps_text_ids=True)
+        return typist.type_whole(cells), typist.problems()
+
+    @property
+    def table(self) -> pa.Table:
+        return self._typed[0]
+
+    @property
+    def _problems(self) -> Mapping[str, str]:  # type: ignore[override]
+        return self._typed[1]
+
+    def numbers(self, names: Sequence[str]) -> NDArray[np.float64]:
+        if len(self._records) == 1 and (row := self._one_record(names)) is not None:
+            return np.array([row], np.float64)
+        return super().numbers(names)
+
+    def _one_record(self, names: Sequence[str]) -> list[float] | None:
+        record = self._records[0]
+        row = []
+        for name in names:
+            value = record[name] if name in record else record.get(self.find(name) or name, ())
+            kind = type(value)
+            if kind is str:
+                value = _FLAG_NUMBERS.get(value) if value in _FLAG_NUMBERS else self._plain(value)
+                if value is None:
+                    return None
+            elif value is None:
+                value = nan
+            elif not ((kind is float or kind is int or kind is bool) and -1e300 < value < 1e300):
+                return None
+            row.append(value)
+        return row
+
+    def _plain(self, text: str) -> float | None:
+        """The number, if no option and no other value could change how the text is read."""
+        if not text:
+            return nan
+        if not _PLAIN.fullmatch(text) or TWO_WAY.fullmatch(text):
+            return None
+        return None if self._options.decimal == "," and "." in text else float(text)
+
+    def _numbers(self, name: str) -> NDArray[np.float64]:
+        values = self.values(name)
+        kinds = set(map(type, values))
+        if kinds <= {str, type(None)}:
+            texts = set(values) - {None}
+            are_words = texts <= _FLAG_NUMBERS.keys()
+            read = _FLAG_NUMBERS if are_words else {text: self._plain(text) for text in texts}
+            if None not in read.values():
+                return np.array([read.get(value) for value in values], np.float64)
+        elif kinds <= _NUMERIC or kinds <= {bool, type(None)}:
+            try:
+                numbers = np.array(values, np.float64)
+            except OverflowError:
+                numbers = np.array([inf])
+            if not np.isinf(numbers).any():
+                return numbers
+        return super()._numbers(name)
+
+    def times(self, name: str) -> NDArray[np.datetime64]:
+        values = self.values(name)
+        if all(type(value) is str and _ISO_DAY.fullmatch(value) for value in values):
+            try:
+                return np.array(values, "datetime64[s]")
+            except ValueError:
+                pass
+        return super().times(name)
+
+    def _keys(self, name: str) -> list[str | None]:
+        keys = [key_of(value) for value in self.values(name)]
+        words = {key for key in keys if key and key.lower() not in MARKERS}
+        if all(word.lower() in FLAGS for word in words) and are_flags(words):
+            return [key_of(FLAGS.get(key.lower())) if key else None for key in keys]
+        if words and all(word.isdecimal() and word[0] != "0" for word in words - {"0"}):
+            return [key if key in words else None for key in keys]
+        return keys
+
+    def key_array(self, name: str) -> pa.Array:
+        return pa.array(self._keys(name), pa.string())
+
+    def values(self, name: str) -> list[Any]:
+        key = self._spellings.get(name) or self.find(name) or self.require([name])[0]
+        try:
+            values = list(map(itemgetter(key), self._records))
+        except KeyError:
+            number, record = next(
+                pair for pair in enumerate(self._records, 1) if key not in pair[1]
+            )
+            raise InvalidInput(
+                f"Missing column: {quote(key)}, in record {number}, which has "
+                f"{listing(record) or 'no keys'}. Add it, with null if the value is unknown."
+            ) from None
+        longest = limits().max_cell_length
+        for number, value in enumerate(values, 1):
+            if type(value) is str and len(value) > longest:
+                raise cell_too_long(key, f"record {number}")
+        return values
+
+    def _column(self, name: str) -> pa.Array:
+        self.values(name)
+        return self.table[name].chunk(0)

@@ -1,0 +1,183 @@
+"""A table in memory, read column by column as whatever a method needs."""
+
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from app.errors import InvalidInput
+from app.tables.cells import FLAGS, MIXED
+from app.tables.dates import times_from_numbers
+from app.tables.keys import key_of, keys_of
+from app.tables.names import Named, quote
+from app.tables.native import column_type, simplify, whole
+from app.tables.options import NO_OPTIONS, ReadOptions
+from app.tables.survey import Survey, Verdict, apply, not_a_flag
+
+
+class Rows(Named):
+    """Names bind ignoring case and spaces. A value that does not fit raises `InvalidInput`."""
+
+    _unit = "row"
+
+    def __init__(
+        self,
+        table: pa.Table,
+        options: ReadOptions = NO_OPTIONS,
+        *,
+        first_row: int = 1,
+        problems: Mapping[str, str] | None = None,
+        sent: Mapping[str, pa.Array] | None = None,
+    ) -> None:
+        """`problems` are what the whole file showed; `sent` is the text behind typed columns."""
+        self._table = table
+        self._options = options
+        self._first_row = first_row
+        self._problems = problems or {}
+        self._sent = sent or {}
+
+    @staticmethod
+    def from_arrow(table: pa.Table, options: ReadOptions = NO_OPTIONS) -> "Rows":
+        return Rows(table, options)
+
+    @staticmethod
+    def from_records(
+        records: Sequence[Mapping[str, Any]], options: ReadOptions = NO_OPTIONS
+    ) -> "Rows":
+        """A key that a record lacks is an error once its column is read. A null is a gap."""
+        from app.tables.records import Records
+
+        return Records(records, options)
+
+    def __len__(self) -> int:
+        return int(self._table.num_rows)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._table.column_names)
+
+    @property
+    def table(self) -> pa.Table:
+        return self._table
+
+    def numbers(self, names: Sequence[str]) -> NDArray[np.float64]:
+        """A new array with a column for each name. Gaps are NaN, and flags 0 and 1."""
+        matrix = np.empty((len(self), len(names)))
+        for position, name in enumerate(self.require(names)):
+            matrix[:, position] = self._numbers(name)
+        return matrix
+
+    def flags(self, name: str) -> NDArray[np.float64]:
+        """0, 1 or NaN, from Yes/No, true/false or 1/0."""
+        [name] = self.require([name])
+        column = self._column(name)
+        if column_type(column.type) == "text":
+            # Digits among words are flags too, and only here.
+            encoded = keys_of(column).dictionary_encode()
+            words = [{"0": "no", "1": "yes"}.get(key, key) for key in encoded.dictionary.tolist()]
+            spelt = pa.array(words, pa.string()).take(encoded.indices)
+            return _floats(self._read_text(name, spelt, Survey.as_flags))
+        flags = self._numbers(name)
+        if (odd := (flags != 0) & (flags != 1) & ~np.isnan(flags)).any():
+            raise InvalidInput(not_a_flag(name, self._cell(column, int(odd.argmax()))))
+        return flags
+
+    def keys(self, name: str, among: Container[str] = ()) -> list[str | None]:
+        """Canonical text for joins and categories: 123, 123.0 and " 123" give "123".
+
+        A few rows cannot show whether `N` is a flag or `1.50` a number. Pass the keys that a model
+        knows as `among`, and such a value takes the spelling that is among them.
+        """
+        keys = self._keys(name)
+        return [_respell(key, among) for key in keys] if among else keys
+
+    def key_array(self, name: str) -> pa.Array:
+        """The keys as Arrow strings, for large tables."""
+        [name] = self.require([name])
+        column = self._column(name)
+        return keys_of(column if column.type == pa.bool_() else self._sent.get(name, column))
+
+    def dates(self, name: str) -> NDArray[np.datetime64]:
+        return self.times(name).astype("datetime64[D]")
+
+    def times(self, name: str) -> NDArray[np.datetime64]:
+        """Local wall-clock time to the second. Gaps are NaT."""
+        [name] = self.require([name])
+        cells = column = self._column(name)
+        if column_type(column.type) == "text":
+            column = self._read_text(name, column, _as_dates_or_day_numbers)
+        if column_type(column.type) in ("date", "datetime"):
+            return column.to_numpy(zero_copy_only=False).astype("datetime64[s]")
+        numbers = _floats(column)
+        times = times_from_numbers(numbers)
+        if (odd := np.isnat(times) & ~np.isnan(numbers)).any():
+            raise InvalidInput(
+                f"Column {quote(name)} has {self._cell(cells, int(odd.argmax()))}, which is not a "
+                "date. Write it as 2024-01-31."
+            )
+        return times
+
+    def values(self, name: str) -> list[Any] | pa.ChunkedArray:
+        """The column untouched, for echoing identifiers as they were sent."""
+        [name] = self.require([name])
+        return pa.chunked_array([self._sent[name]]) if name in self._sent else self._table[name]
+
+    def _keys(self, name: str) -> list[str | None]:
+        return list(self.key_array(name).to_pylist())
+
+    def _column(self, name: str) -> pa.Array:
+        return simplify(whole(self._table[name]))
+
+    def _numbers(self, name: str) -> NDArray[np.float64]:
+        column = self._column(name)
+        if column_type(column.type) == "text":
+            column = self._read_text(name, column, _as_numbers_or_flags)
+        elif column_type(column.type) in ("date", "datetime") and column.null_count < len(column):
+            cell = self._cell(column, column.is_valid().index(True).as_py())
+            raise InvalidInput(
+                f"Column {quote(name)} has the date {cell} where a number is needed. "
+                "Correct it, or choose another column."
+            )
+        return _floats(column)
+
+    def _read_text(self, name: str, cells: pa.Array, read: Callable[[Survey], Verdict]) -> pa.Array:
+        if name in self._problems:
+            raise InvalidInput(self._problems[name])
+        survey = Survey(name, self._options, self._first_row, self._unit)
+        parsed = survey.add(cells)
+        verdict = read(survey)
+        if verdict.problem:
+            raise InvalidInput(verdict.problem)
+        return apply(verdict, cells, parsed)
+
+    def _cell(self, column: pa.Array, index: int) -> str:
+        value = (column.field("text") if column.type == MIXED else column)[index].as_py()
+        return f"{quote(key_of(value))} in {self._unit} {self._first_row + index}"
+
+
+def _floats(column: pa.Array) -> NDArray[np.float64]:
+    if column.null_count == len(column):
+        return np.full(len(column), np.nan)
+    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
+
+
+def _as_numbers_or_flags(survey: Survey) -> Verdict:
+    flags = survey.as_flags()
+    return survey.as_numbers() if flags.problem and not survey.mostly(("flag",)) else flags
+
+
+def _as_dates_or_day_numbers(survey: Survey) -> Verdict:
+    numbers = survey.as_numbers()
+    return survey.as_dates() if numbers.problem else numbers
+
+
+def _respell(key: str | None, among: Container[str]) -> str | None:
+    if key is None or key in among:
+        return key
+    if (flag := FLAGS.get(key.lower())) is not None:
+        spellings = [key_of(flag), *(("Yes", "yes", "YES") if flag else ("No", "no", "NO"))]
+    else:
+        spellings = [key.replace(",", ".").rstrip("0").rstrip(".")] if {*key} & {*".,"} else []
+    return next((spelling for spelling in spellings if spelling and spelling in among), key)

@@ -1,0 +1,218 @@
+"""Decides a text column's type from all of its values, seen a batch at a time."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.tables.cells import are_flags
+from app.tables.dates import TIMESTAMP
+from app.tables.names import names_identifier, quote
+from app.tables.numbers import EXACT_DIGITS
+from app.tables.options import ReadOptions
+from app.tables.parsing import (
+    MARKS,
+    ORDERS,
+    Parsed,
+    Trait,
+    first_true,
+    has_fractions,
+    parse,
+    texts_of,
+)
+
+ColumnType = Literal["integer", "number", "boolean", "date", "datetime", "text"]
+
+ARROW_TYPES: dict[ColumnType, pa.DataType] = {
+    "integer": pa.int64(),
+    "number": pa.float64(),
+    "boolean": pa.bool_(),
+    "date": pa.date32(),
+    "datetime": TIMESTAMP,
+    "text": pa.string(),
+}
+READINGS = (*MARKS, *ORDERS, "flag")
+# A column with this many values that fit no reading is text, and is only sampled from then on.
+_SURELY_TEXT = 1_000
+_SAMPLE = 512
+
+
+@dataclass(frozen=True)
+class Verdict:
+    type: ColumnType = "text"
+    reading: str | None = None
+    problem: str | None = None
+    mostly_numeric: bool = False
+
+
+class Survey:
+    """What the values seen so far say about one column. Its size does not grow with them."""
+
+    def __init__(self, name: str, options: ReadOptions, first_row: int = 1, unit: str = "row"):
+        self.name = name
+        self.options = options
+        self.traits = Trait(0)
+        self._next_row = first_row
+        self._unit = unit
+        self._present = 0
+        self._fits: Counter[str] = Counter()
+        self._misfits: dict[str, str] = {}
+        self._disputes: dict[tuple[str, str], str] = {}
+        self._fractional: set[str] = set()
+        self._large = False
+        self._timed = False
+        self._flag_words: set[str] = set()
+
+    def add(self, cells: pa.Array) -> Parsed | None:
+        """Takes in the next batch, and returns its readings unless the column is surely text."""
+        rows = np.arange(len(cells))
+        step = max(1, len(cells) // _SAMPLE)
+        if step > 1 and self._present < _SURELY_TEXT * 8:
+            sampled = self._has_only_words(cells.take(rows[::step]))
+        else:
+            sampled = step > 1 and self._surely_text()
+        step = step if sampled else 1
+        parsed = parse(cells.take(rows[::step]) if sampled else cells)
+        if present := len(parsed.texts) - parsed.texts.null_count:
+            self._weigh(parsed, present, step)
+        self.traits |= parsed.traits
+        self._next_row += len(cells)
+        return None if sampled else parsed
+
+    def _surely_text(self) -> bool:
+        best = max(self._fits.values(), default=0)
+        return self._present - best > max(_SURELY_TEXT, best * 4)
+
+    @staticmethod
+    def _has_only_words(sample: pa.Array) -> bool:
+        parsed = parse(sample)
+        return not parsed.readings and parsed.texts.null_count < len(sample) // 2
+
+    def _weigh(self, parsed: Parsed, present: int, step: int) -> None:
+        def cell(index: int) -> str:
+            row = self._next_row + index * step
+            return f"{quote(parsed.texts[index].as_py())} in {self._unit} {row}"
+
+        self._present += present * step
+        self._flag_words |= parsed.flag_words
+        for reading in READINGS:
+            values = parsed.readings.get(reading)
+            fits = 0 if values is None else len(values) - values.null_count
+            self._fits[reading] += fits * step
+            if fits < present and reading not in self._misfits:
+                self._misfits[reading] = cell(
+                    parsed.witness
+                    if values is None
+                    else first_true(pc.and_(values.is_null(), parsed.texts.is_valid()))
+                )
+            if values is None:
+                continue
+            if reading in MARKS and reading not in self._fractional:
+                if has_fractions(values):
+                    self._fractional.add(reading)
+                elif pa.types.is_floating(values.type):
+                    self._large |= pc.max(pc.abs(values)).as_py() >= 10**EXACT_DIGITS
+            elif reading in ORDERS and not self._timed:
+                days = values.cast(pa.date32()).cast(TIMESTAMP)
+                self._timed = bool(pc.not_equal(values, days).true_count)
+        for pair in (MARKS, ORDERS):
+            one, other = map(parsed.readings.get, pair)
+            if pair not in self._disputes and one and other and one is not other:
+                if (differs := pc.not_equal(one, other)).true_count:
+                    self._disputes[pair] = cell(first_true(differs))
+
+    @property
+    def proven_mark(self) -> str | None:
+        """The decimal mark, if this is a column of numbers that only one mark can read."""
+        fitting = [mark for mark in MARKS if mark not in self._misfits]
+        return fitting[0] if len(fitting) == 1 and not names_identifier(self.name) else None
+
+    def verdict(self, points_may_group: bool = False) -> Verdict:
+        """The type to store. `points_may_group` says that `1.234` could be 1234 in this file."""
+        if not self._present:
+            return Verdict()
+        if "flag" not in self._misfits and are_flags(self._flag_words):
+            return Verdict("boolean", "flag")
+        numeric = self.as_numbers(points_may_group)
+        if names_identifier(self.name):
+            altered = self.traits & (Trait.CODE | Trait.DRESSED) or self._fractional
+            return Verdict() if altered or numeric.problem else numeric
+        if self.holds_codes:
+            return Verdict()
+        for readings, verdict in ((MARKS, numeric), (ORDERS, self.as_dates())):
+            if self.mostly(readings):
+                return verdict
+        return Verdict(problem=self.as_flags().problem) if self._nearly_flags() else Verdict()
+
+    @property
+    def holds_codes(self) -> bool:
+        """Whether these are numbers such as 00123, which must be kept as they were written."""
+        return Trait.CODE in self.traits and not self._fractional and self.mostly(MARKS)
+
+    def mostly(self, readings: tuple[str, ...]) -> bool:
+        return max(self._fits[reading] for reading in readings) * 2 >= self._present > 0
+
+    def _nearly_flags(self) -> bool:
+        return self._fits["flag"] > 0.9 * self._present and are_flags(self._flag_words)
+
+    def _choose(self, pair: tuple[str, str], given: str | None) -> list[str]:
+        """The readings that fit every value, or else the one that fits most."""
+        allowed = [given] if given else list(pair)
+        fitting = [reading for reading in allowed if reading not in self._misfits]
+        return fitting or [max(allowed, key=self._fits.__getitem__)]
+
+    def as_numbers(self, points_may_group: bool = False) -> Verdict:
+        mark, *others = self._choose(MARKS, self.options.decimal)
+        if misfit := self._misfits.get(mark):
+            other = self._misfits.get("," if mark == "." else ".")
+            like = "" if other == misfit else f" with the decimal mark '{mark}'"
+            remedy = "Correct it or leave it empty" if other else "Change the option `decimal`"
+            problem = f"has {misfit}, which is not a number{like}. {remedy}."
+        elif (
+            others and MARKS in self._disputes and (points_may_group or Trait.COMMA in self.traits)
+        ):
+            problem = (
+                f"has {self._disputes[MARKS]}, where the mark may be the decimal one or may group "
+                "thousands. Send the table again with the option `decimal` set to '.' or ','."
+            )
+        else:
+            written = Trait.PERCENT | (Trait.POINT if mark == "." else Trait.COMMA)
+            whole = not (self.traits & written or mark in self._fractional or self._large)
+            return Verdict("integer" if whole else "number", mark)
+        return Verdict(problem=f"Column {quote(self.name)} {problem}", mostly_numeric=True)
+
+    def as_dates(self) -> Verdict:
+        order, *others = self._choose(ORDERS, self.options.date_order)
+        if misfit := self._misfits.get(order):
+            other = self._misfits.get("mdy" if order == "dmy" else "dmy")
+            like = "" if other == misfit else f" in the order {order}"
+            remedy = "Write it as 2024-01-31" if other else "Change the option `date_order`"
+            problem = f"has {misfit}, which is not a date{like}. {remedy}."
+        elif others and ORDERS in self._disputes:
+            problem = (
+                f"has dates such as {self._disputes[ORDERS]}, which may be day-first or "
+                "month-first. Send the table again with the option `date_order` set to dmy or mdy."
+            )
+        else:
+            return Verdict("datetime" if self._timed else "date", order)
+        return Verdict(problem=f"Column {quote(self.name)} {problem}")
+
+    def as_flags(self) -> Verdict:
+        if misfit := self._misfits.get("flag"):
+            return Verdict(problem=not_a_flag(self.name, misfit))
+        return Verdict("boolean", "flag")
+
+
+def not_a_flag(name: str, cell: str) -> str:
+    return f"Column {quote(name)} has {cell}, which is not a flag. Use Yes/No, true/false or 1/0."
+
+
+def apply(verdict: Verdict, cells: pa.Array, parsed: Parsed | None = None) -> pa.Array:
+    """A batch of the surveyed cells in the verdict's type."""
+    if verdict.reading is None:
+        return texts_of(cells)
+    values = (parsed or parse(cells)).readings.get(verdict.reading, pa.nulls(len(cells)))
+    return values.cast(ARROW_TYPES[verdict.type])
