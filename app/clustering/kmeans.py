@@ -16,6 +16,9 @@ _MAX_STEPS = 300
 _SETTLED_SHARE = 0.001
 _BLOCK = 512
 
+# A literal 0 would make numba compile a kernel a second time, so callers pass `np.int64(0)`.
+Row = int | np.int64
+
 
 @dataclass(frozen=True)
 class KMeansFit:
@@ -62,7 +65,7 @@ def _sampled_columns(points: np.ndarray, rows: int, rng: np.random.Generator) ->
 
 @njit(cache=True, nogil=True)
 def _squared_distances(
-    columns: np.ndarray, first: int, centre: np.ndarray, squares: np.ndarray
+    columns: np.ndarray, first: Row, centre: np.ndarray, squares: np.ndarray
 ) -> None:
     for i in range(len(squares)):
         squares[i] = 0.0
@@ -75,7 +78,7 @@ def _squared_distances(
 
 @njit(cache=True, nogil=True)
 def _assign(
-    columns: np.ndarray, first: int, centres: np.ndarray, labels: np.ndarray, least: np.ndarray
+    columns: np.ndarray, first: Row, centres: np.ndarray, labels: np.ndarray, least: np.ndarray
 ) -> None:
     """Fill `labels` and the squared distances `least` for the block that begins at `first`."""
     squares = np.empty(len(labels))

@@ -11,6 +11,9 @@ from app.errors import InvalidInput
 _NOTABLE = 0.4
 _USUAL_TRAITS = 2
 
+# From the positions of a group and a feature to words, or None if they are not worth saying.
+Phrase = Callable[[int, int], str | None]
+
 
 def high_or_low(feature: str, high: bool) -> str:
     return f"{'high' if high else 'low'} {feature.replace('_', ' ').strip()}"
@@ -26,14 +29,19 @@ def describe(
     `scores` has a row for each group: its standardised differences from the average. `phrase`
     words a feature as high or low, or gives None for what is not worth saying.
     """
+    return compose(scores, lambda group, i: phrase(features[i], bool(scores[group, i] > 0)))
+
+
+def compose(scores: np.ndarray, phrase: Phrase) -> list[str]:
+    """Like `describe`, with wording that may depend on the group."""
     scores = np.nan_to_num(scores)
-    traits = [_traits(row, features, phrase)[:_USUAL_TRAITS] for row in scores]
+    traits = [_traits(group, row, phrase)[:_USUAL_TRAITS] for group, row in enumerate(scores)]
     # Groups that would read alike also say how they differ from each other.
     for alike in _alike(traits):
         contrasts = scores[alike] - scores[alike].mean(axis=0)
         for group, contrast in zip(alike, contrasts, strict=True):
             truthful = np.where(contrast * scores[group] > 0, contrast, 0)
-            further = _traits(truthful, features, phrase, least=_NOTABLE / 4)
+            further = _traits(group, truthful, phrase, least=_NOTABLE / 4)
             traits[group] += [trait for trait in further if trait not in traits[group]][:1]
     labels = [", ".join(own) or "typical" for own in traits]
     for alike in _alike(traits):
@@ -63,16 +71,9 @@ def rename(current: Mapping[int, str], given: Mapping[int, str]) -> dict[int, st
     return names
 
 
-def _traits(
-    scores: np.ndarray,
-    features: Sequence[str],
-    phrase: Callable[[str, bool], str | None],
-    least: float = _NOTABLE,
-) -> list[str]:
+def _traits(group: int, scores: np.ndarray, phrase: Phrase, least: float = _NOTABLE) -> list[str]:
     strongest = np.argsort(-np.abs(scores).round(9), kind="stable")
-    phrases = (
-        phrase(features[i], bool(scores[i] > 0)) for i in strongest if abs(scores[i]) >= least
-    )
+    phrases = (phrase(group, i) for i in strongest if abs(scores[i]) >= least)
     return list(dict.fromkeys(filter(None, phrases)))
 
 

@@ -1,0 +1,1 @@
+"""SKU segmentation: scaling, PCA and k-means over a grid ranked by silhouette (Jackson, 2022)."""

@@ -1,0 +1,146 @@
+"""Which columns of a product master are its identifier and its features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.segmentation.schemas import MAX_CATEGORICAL, MAX_FEATURES, SegmentationRequest
+from app.tables import Rows, TableFile, find_identifier, is_identifier
+
+_MOST_MISSING = 0.8
+# Whole numbers this close together are flags or status codes.
+_CODE_SPAN = 2
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Names are spelt as the table spells them."""
+
+    id_column: str | None
+    measures: list[str]
+    categories: list[str]
+    weights: dict[str, float]
+    zero_means_missing: list[str]
+    notes: list[str]
+
+
+def choose_roles(request: SegmentationRequest, file: TableFile) -> Roles:
+    """Judges content by the file's first batch, so it is quick whatever the size."""
+    head = next(file.batches())
+    id_column = file.require([request.id_column])[0] if request.id_column else None
+    categorical = file.require(request.categorical)
+    named = list(dict.fromkeys([*file.require(request.features or []), *categorical]))
+    if id_column in named:
+        raise InvalidInput(
+            f"'{id_column}' is the id column, so it cannot be a feature. "
+            "Take it out of `features` and `categorical`."
+        )
+    if id_column is None and (found := find_identifier(head)) not in named:
+        id_column = found
+
+    notes: list[str] = []
+    features = named
+    if request.features is None:
+        periods = file.require(request.xyz.demand or []) if request.xyz else []
+        others = [name for name in file.names if name != id_column and name not in named]
+        measures, notes = _default_measures(others, periods, file, head)
+        features = [*measures, *named]
+
+    weights = dict(zip(file.require(list(request.weights)), request.weights.values(), strict=True))
+    zero_means_missing = file.require(request.zero_means_missing)
+    for option, names in (("weights", weights), ("zero_means_missing", zero_means_missing)):
+        if strays := [name for name in names if name not in features]:
+            raise InvalidInput(
+                f"`{option}` names '{strays[0]}', which is not a feature. "
+                f"Add it to `features`, or take it out of `{option}`."
+            )
+    features = [name for name in features if weights.get(name, 1) > 0]
+    categories = [name for name in features if _is_category(name, file, name in categorical)]
+    measures = [name for name in features if name not in categories]
+    _check_counts(measures, categories, file)
+    return Roles(id_column, measures, categories, weights, zero_means_missing, notes)
+
+
+def quoted(names: list[str], most: int = 12) -> str:
+    shown = ", ".join(f"'{name}'" for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def _default_measures(
+    names: list[str], periods: list[str], file: TableFile, head: Rows
+) -> tuple[list[str], list[str]]:
+    identifiers, words, empty, codes, demand, measures = [], [], [], [], [], []
+    for name in names:
+        column = file.column(name)
+        if is_identifier(head, name):
+            identifiers.append(name)
+        elif column.mostly_numeric:
+            raise InvalidInput(f"{column.problem} Or list the other columns in `features`.")
+        elif column.missing > _MOST_MISSING * file.rows:
+            empty.append(name)
+        elif column.type not in ("integer", "number", "boolean"):
+            words.append(name)
+        elif name in periods:
+            demand.append(name)
+        elif _is_code(name, file, head):
+            codes.append(name)
+        else:
+            measures.append(name)
+    # Scaled to 0..1, a flag outweighs any measure, and the segments would only repeat it.
+    # So flags, like demand periods, serve only where there is nothing better.
+    for reserve in (demand, codes):
+        if not measures:
+            measures.extend(reserve)
+            reserve.clear()
+    left_out = {
+        "Left out as identifiers or index columns: {}.": identifiers,
+        "Left out as text or dates: {}. To use a category, name it in `categorical`.": words,
+        "Left out as flags or status codes: {}. To use one, name it in `categorical`.": codes,
+        f"Left out as over {_MOST_MISSING:.0%} empty: {{}}.": empty,
+        "Used for XYZ classes only: {}.": demand,
+    }
+    return measures, [note.format(quoted(names)) for note, names in left_out.items() if names]
+
+
+def _is_code(name: str, file: TableFile, head: Rows) -> bool:
+    def holds_codes(rows: Rows) -> bool:
+        values = rows.numbers([name])
+        known = values[~np.isnan(values)]
+        return bool(np.isin(known, np.arange(_CODE_SPAN + 1)).all())
+
+    # A sorted file may begin with a long run of zeros.
+    return holds_codes(head) and holds_codes(file.read([name]))
+
+
+def _is_category(name: str, file: TableFile, declared: bool) -> bool:
+    column = file.column(name)
+    if column.type == "boolean":
+        return False  # As 0 and 1 it needs no encoding, and every spelling of yes is understood.
+    if declared:
+        return True
+    if column.mostly_numeric:
+        raise InvalidInput(f"{column.problem} If it is a category, name it in `categorical`.")
+    if column.type in ("date", "datetime"):
+        raise InvalidInput(
+            f"'{name}' holds dates, which cannot be a feature. "
+            "Take it out of `features`, or turn it into a number such as an age in days."
+        )
+    return column.type == "text"
+
+
+def _check_counts(measures: list[str], categories: list[str], file: TableFile) -> None:
+    if not measures and not categories:
+        raise InvalidInput(
+            f"None of the columns {quoted(file.names)} is a measure to segment by. Add columns "
+            "such as price or weight, or name the ones to use in `features` or `categorical`."
+        )
+    for kind, names, most in (
+        ("numeric", measures, MAX_FEATURES),
+        ("categorical", categories, MAX_CATEGORICAL),
+    ):
+        if len(names) > most:
+            raise InvalidInput(
+                f"There are {len(names)} {kind} features, and the most is {most}. "
+                "List the ones that matter in `features`."
+            )

@@ -1,0 +1,215 @@
+"""From a SKU's columns to a point in the space where distances are measured."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.segmentation import tails
+from app.segmentation.columns import Roles, quoted
+from app.tables import Rows
+
+# Two categories then differ by 0.71, a little less than the two ends of a numeric feature. That
+# is enough to shape the segments, while a long list of categories cannot drown the measures.
+CATEGORY_HEIGHT = 0.5
+_MOST_LEVELS = 30
+_SHAPE_ROWS = 50_000
+_CHUNK_ROWS = 16_384
+# Far beyond any measure, yet safe to square. Some exports write 1e308 for "unknown".
+_LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class Skus:
+    numbers: np.ndarray
+    """A column for each measure, in original units, with NaN for gaps."""
+    codes: np.ndarray
+    """A column for each category: the position of the SKU's level, or -1 for any other."""
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Skus":
+        return Skus(self.numbers[rows], self.codes[rows])
+
+    def chunks(self) -> Iterator["Skus"]:
+        """Pieces whose points fit the processor's cache."""
+        return (self[first : first + _CHUNK_ROWS] for first in range(0, len(self), _CHUNK_ROWS))
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    weight: float
+    zero_means_missing: bool
+    median: float
+    knee: float
+    """See `tails.log_knee`."""
+    low: float
+    high: float
+    """What becomes 1, as `low` becomes 0. Both apply after the logarithm, if there is one."""
+    flag: bool
+
+
+@dataclass(frozen=True)
+class Category:
+    name: str
+    weight: float
+    levels: list[str]
+    """Commonest first."""
+
+
+@dataclass(frozen=True)
+class Features:
+    measures: list[Measure]
+    categories: list[Category]
+
+    @property
+    def names(self) -> list[str]:
+        return [measure.name for measure in self.measures] + [c.name for c in self.categories]
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """For each dimension: one a measure, then one a level. It is also the largest value."""
+        levels = [c.weight * CATEGORY_HEIGHT for c in self.categories for _ in c.levels]
+        return np.array([measure.weight for measure in self.measures] + levels)
+
+    def read(self, rows: Rows) -> Skus:
+        numbers = _read_numbers(
+            rows, {measure.name: measure.zero_means_missing for measure in self.measures}
+        )
+        return Skus(numbers, _read_codes(rows, self.categories))
+
+    def points(self, skus: Skus) -> np.ndarray:
+        return self.capped(self.uncapped_points(skus))
+
+    def capped(self, points: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(points, 0), self.weights)
+
+    def uncapped_points(self, skus: Skus) -> np.ndarray:
+        """Values beyond the fitted range land outside 0..weight."""
+        medians, logged, knees, lows, slopes = self._scaling
+        points = np.where(np.isnan(skus.numbers), medians, skus.numbers)
+        if len(logged):
+            points[:, logged] = tails.compress(points[:, logged], knees)
+        points -= lows
+        points *= slopes
+        if not self.categories:
+            return points
+        levels = [
+            (codes[:, None] == np.arange(len(category.levels))) * category.weight * CATEGORY_HEIGHT
+            for category, codes in zip(self.categories, skus.codes.T, strict=True)
+        ]
+        return np.hstack([points, *levels])
+
+    @cached_property
+    def _scaling(self) -> tuple[np.ndarray, ...]:
+        knees = np.array([measure.knee for measure in self.measures])
+        return (
+            np.array([measure.median for measure in self.measures]),
+            np.flatnonzero(knees),
+            knees[knees > 0],
+            np.array([measure.low for measure in self.measures]),
+            np.array([measure.weight / (measure.high - measure.low) for measure in self.measures]),
+        )
+
+
+def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, Skus, list[str]]:
+    """Also returns `rows` as the features read them, and notes on what was done to the columns."""
+    numbers = _read_numbers(
+        rows, {name: name in roles.zero_means_missing for name in roles.measures}
+    )
+    notes: list[str] = []
+    measures = [
+        _fit_measure(name, values.copy(), roles, tame_tails, notes)
+        for name, values in zip(roles.measures, numbers.T, strict=True)
+    ]
+    categories = [_fit_category(name, rows, roles, notes) for name in roles.categories]
+    features = Features(list(filter(None, measures)), list(filter(None, categories)))
+    constant = [name for name in roles.measures + roles.categories if name not in features.names]
+    if not features.names:
+        raise InvalidInput(
+            f"Every SKU has the same value in {quoted(constant)}, so there is nothing to segment. "
+            "Use columns in which the SKUs differ."
+        )
+    if constant:
+        notes.insert(0, f"Dropped as constant: {quoted(constant)}.")
+        numbers = np.ascontiguousarray(numbers[:, [bool(measure) for measure in measures]])
+    if logged := [measure.name for measure in features.measures if measure.knee]:
+        notes.append(f"Put on a logarithmic scale for their heavy tails: {quoted(logged)}.")
+    return features, Skus(numbers, _read_codes(rows, features.categories)), notes
+
+
+def _read_numbers(rows: Rows, zero_means_missing: dict[str, bool]) -> np.ndarray:
+    numbers = rows.numbers(list(zero_means_missing))
+    for position, applies in enumerate(zero_means_missing.values()):
+        if applies:
+            numbers[numbers[:, position] == 0, position] = np.nan
+    return numbers.clip(-_LARGEST, _LARGEST, out=numbers)
+
+
+def _read_codes(rows: Rows, categories: list[Category]) -> np.ndarray:
+    codes = np.empty((len(rows), len(categories)), dtype=np.int8)
+    for position, category in enumerate(categories):
+        known: dict[str | None, int] = {level: code for code, level in enumerate(category.levels)}
+        codes[:, position] = [known.get(key, -1) for key in rows.keys(category.name, among=known)]
+    return codes
+
+
+def _fit_measure(
+    name: str, values: np.ndarray, roles: Roles, tame_tails: bool, notes: list[str]
+) -> Measure | None:
+    gaps = np.isnan(values)
+    known = values[~gaps] if gaps.any() else values
+    if not len(known) or known.min() == known.max():
+        return None
+    known.sort()
+    median = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
+    if gaps.any():
+        notes.append(f"Filled {gaps.sum():,} gaps in '{name}' with its median, {median:,.6g}.")
+
+    # Evenly spaced order statistics have the shape of the whole column.
+    stride = -(-len(known) // _SHAPE_ROWS)
+    knee = tails.log_knee(known[stride // 2 :: stride]) if tame_tails else 0.0
+    scaled = tails.compress(known, knee) if knee else known
+    first, end = 0, len(known)
+    if tame_tails:
+        floor, ceiling = tails.fences(scaled[stride // 2 :: stride])
+        first, end = int(scaled.searchsorted(floor)), int(scaled.searchsorted(ceiling, "right"))
+    if extreme := len(known) - (end - first):
+        notes.append(
+            f"Capped {extreme:,} extreme value{'s' * (extreme > 1)} of '{name}' "
+            f"to the range of the others, {known[first]:,.6g} to {known[end - 1]:,.6g}."
+        )
+    return Measure(
+        name=name,
+        weight=roles.weights.get(name, 1.0),
+        zero_means_missing=name in roles.zero_means_missing,
+        median=median,
+        knee=knee,
+        low=float(scaled[first]),
+        high=float(scaled[end - 1]),
+        flag=bool(known[0] == 0 and known[-1] == 1 and np.isin(known, (0, 1)).all()),
+    )
+
+
+def _fit_category(name: str, rows: Rows, roles: Roles, notes: list[str]) -> Category | None:
+    counts = Counter(rows.keys(name))
+    if len(counts) < 2:
+        return None
+    present = sorted((key for key in counts if key is not None), key=lambda k: (-counts[k], k))
+    if counts[present[0]] == 1:
+        raise InvalidInput(
+            f"No two SKUs share a value of '{name}', so it cannot group them. "
+            "Take it out of `features` and `categorical`."
+        )
+    levels = present[:_MOST_LEVELS]
+    if others := len(rows) - sum(counts[level] for level in levels):
+        notes.append(
+            f"'{name}' is a category with {len(levels)} values told apart. "
+            f"The {others:,} SKUs with a rarer value or none count as 'other'."
+        )
+    return Category(name, roles.weights.get(name, 1.0), levels)

@@ -1,0 +1,101 @@
+"""Labels such as "heavy, high price", in the words of the user's columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.clustering.naming import compose
+from app.segmentation.features import Features, Measure, Skus
+
+_ADJECTIVES = {
+    "weight": ("heavy", "light"),
+    "height": ("tall", "flat"),
+    "length": ("long", "short"),
+    "width": ("wide", "narrow"),
+}
+# Words that may stand before one of those without changing what it measures.
+_DIMENSION = re.compile(
+    rf"(?:(?:gross|net|unit|item|product|pal|pallet|case|pack) ?)*({'|'.join(_ADJECTIVES)})"
+)
+_UNIT = re.compile(r" \(?(?:g|kg|lbs?|oz|mm|cm|m|eur|usd|gbp)\)?$")
+_MOSTLY = 0.6
+_NEARLY_ALL = 0.9
+_ROWS_A_SEGMENT = 5_000
+
+
+def contrasts(features: Features, skus: Skus, members: Sequence[np.ndarray]) -> np.ndarray:
+    """For each segment and dimension, the mean's distance from that of all SKUs, in deviations."""
+    moments = []
+    for rows in members:
+        points = features.points(_thinned(skus, rows))
+        moments.append((points.mean(axis=0), points.var(axis=0)))
+    means, variances = np.swapaxes(moments, 0, 1)
+    sizes = [len(rows) for rows in members]
+    gaps = means - np.average(means, axis=0, weights=sizes)
+    deviations = np.sqrt(np.average(variances + gaps**2, axis=0, weights=sizes))
+    return gaps / np.maximum(deviations, 1e-12)
+
+
+def label_segments(
+    features: Features, skus: Skus, members: Sequence[np.ndarray], scores: np.ndarray
+) -> list[str]:
+    """`members` holds the rows of each segment, and `scores` their `contrasts`."""
+    # What counts little towards the segments should not lead their labels.
+    weights = [m.weight for m in features.measures]
+    weights += [c.weight for c in features.categories for _ in c.levels]
+    scores = scores * np.minimum(np.divide(weights, np.median(weights)), 1)
+    words = _words([measure.name for measure in features.measures])
+    phrases = [_phrases(features, words, _thinned(skus, rows)) for rows in members]
+    return compose(scores, lambda segment, i: phrases[segment][i][int(scores[segment, i] < 0)])
+
+
+def _thinned(skus: Skus, rows: np.ndarray) -> Skus:
+    if len(rows) > _ROWS_A_SEGMENT:
+        rows = np.random.default_rng(0).choice(rows, _ROWS_A_SEGMENT, replace=False)
+    return skus[rows]
+
+
+def _words(names: list[str]) -> list[str]:
+    """Column names as running text, without units or a first word that all of them share."""
+    words = [re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[_\s]+", " ", name).strip() for name in names]
+    words = [" ".join(w if w.isupper() else w.lower() for w in text.split()) for text in words]
+    words = [_UNIT.sub("", text) for text in words]
+    for prefix in ("product ", "item ", "sku "):
+        words = [text.removeprefix(prefix) for text in words]
+    uses = Counter(words)
+    return [text if text and uses[text] == 1 else n for text, n in zip(words, names, strict=True)]
+
+
+def _phrases(
+    features: Features, words: list[str], segment: Skus
+) -> list[tuple[str | None, str | None]]:
+    """For each dimension, how to say that the segment is above the average, and below it."""
+    matches = [_DIMENSION.fullmatch(text.lower()) for text in words]
+    uses = Counter(match[1] for match in matches if match)
+    phrases: list[tuple[str | None, str | None]] = []
+    for measure, text, match, values in zip(
+        features.measures, words, matches, segment.numbers.T, strict=True
+    ):
+        adjectives = _ADJECTIVES[match[1]] if match and uses[match[1]] == 1 else None
+        phrases.append(_measure_phrases(measure, text, adjectives, values))
+    for category, codes in zip(features.categories, segment.codes.T, strict=True):
+        for code, level in enumerate(category.levels):
+            share = np.mean(codes == code)
+            # A bare code such as "12" or "B" says nothing without its column.
+            text = level if len(level) > 3 and not level.isdigit() else f"{category.name} {level}"
+            above = text if share >= _NEARLY_ALL else f"mostly {text}"
+            phrases.append((above if share >= _MOSTLY else None, None))
+    return phrases
+
+
+def _measure_phrases(
+    measure: Measure, text: str, adjectives: tuple[str, str] | None, values: np.ndarray
+) -> tuple[str, str]:
+    zeros = np.mean(values == 0)
+    if measure.flag:
+        above = text if zeros <= 1 - _NEARLY_ALL else f"more often {text}"
+        return above, f"not {text}" if zeros >= _NEARLY_ALL else f"less often {text}"
+    above, below = adjectives or (f"high {text}", f"low {text}")
+    return above, f"zero {text}" if zeros >= _NEARLY_ALL else below

@@ -1,0 +1,79 @@
+"""Generated product masters whose true segments are known."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.analysis import Demo
+
+_MEASURES = (
+    "unit_price",
+    "weight_kg",
+    "height_cm",
+    "units_per_pallet",
+    "shelf_life_days",
+    "yearly_units",
+)
+# Each family's share of the SKUs, and its typical value of every measure.
+_FAMILIES = {
+    "pantry": (0.34, (3.2, 4.0, 24, 900, 540, 9_000)),
+    "chilled": (0.22, (4.5, 3.0, 16, 700, 20, 24_000)),
+    "drinks": (0.18, (9.0, 14.0, 34, 120, 300, 21_000)),
+    "beauty": (0.16, (38.0, 1.2, 12, 1_500, 900, 2_500)),
+    "appliances": (0.10, (48.0, 20.0, 85, 36, 760, 700)),
+}
+_MONTHS = [f"demand_{month:02}" for month in range(1, 13)]
+
+
+def product_master(rows: int, seed: int = 0) -> pa.Table:
+    """A master with gaps and a year of monthly demand. `family` is the planted segment."""
+    rng = np.random.default_rng(seed)
+    shares, typical = zip(*_FAMILIES.values(), strict=True)
+    family = rng.choice(len(_FAMILIES), rows, p=shares)
+    values = np.array(typical)[family] * rng.lognormal(0, 0.13, (rows, len(_MEASURES)))
+    steadiness = rng.lognormal(1.5, 1.2, (rows, 1))
+    demand = rng.gamma(steadiness, values[:, -1:] / 12 / steadiness, (rows, 12))
+    measures = {
+        name: column.round(2) if name in _MEASURES[:2] else column.round().astype(np.int64)
+        for name, column in zip(_MEASURES, values.T, strict=True)
+    }
+    return pa.table(
+        {
+            "sku": _sku_numbers(rows),
+            "family": pa.array(list(_FAMILIES)).take(family),
+            **measures,
+            "height_cm": pa.array(measures["height_cm"], mask=rng.random(rows) < 0.01),
+            **dict(zip(_MONTHS, demand.round().astype(np.int64).T, strict=True)),
+        }
+    )
+
+
+def blobs(
+    rows: int, features: int = 8, segments: int = 5, spread: float = 0.25, seed: int = 0
+) -> tuple[pa.Table, np.ndarray]:
+    """Round groups of unequal size, and each row's group. A larger `spread` blurs them."""
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(size=(segments, features))
+    truth = rng.choice(segments, rows, p=rng.dirichlet(np.full(segments, 8)))
+    columns = {
+        f"measure_{i + 1}": 10 + centres[truth, i] + rng.normal(0, spread, rows)
+        for i in range(features)
+    }
+    return pa.table({"sku": _sku_numbers(rows), **columns}), truth
+
+
+def demo() -> Demo:
+    return Demo(
+        datasets={"demo-skus": product_master(3_000)},
+        request={
+            "dataset_id": "demo-skus",
+            "name": "demo-segments",
+            "abc": {"value": "unit_price", "quantity": "yearly_units"},
+            "xyz": {"demand": _MONTHS},
+        },
+    )
+
+
+def _sku_numbers(rows: int) -> pa.Array:
+    digits = pc.utf8_lpad(pa.array(np.arange(1, rows + 1)).cast(pa.string()), 7, "0")
+    return pc.binary_join_element_wise("SKU", digits, "-")

@@ -1,0 +1,228 @@
+"""The grid over numbers of segments and of principal components."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.clustering.indices import silhouettes
+from app.clustering.kmeans import find_centres, nearest
+from app.clustering.projection import Projection
+from app.errors import InvalidInput
+from app.limits import limits
+from app.parallel import Spread, in_process, threads
+from app.segmentation.features import Features, Skus
+from app.segmentation.schemas import Ranking, SegmentationCandidate, SegmentationRequest
+
+_DEFAULT_KS = range(2, 10)
+_DEFAULT_PROJECTIONS = 2
+_VARIANCE_KEPT = 0.8
+_STARTS = 20
+_FEWEST_ROWS = 4
+_POOL_ROWS = 50_000
+_EXACT_ROWS = 20_000
+_SAMPLE_ROWS = 10_000
+_SAMPLE_ROWS_A_SEGMENT = 20
+# In rows x centres x dimensions: from here a projection takes seconds, which repays sending it.
+_WORTH_SPREADING = 2e8
+
+
+@dataclass(frozen=True)
+class Candidate:
+    k: int
+    components: int
+    variance_kept: float
+    centres: np.ndarray
+    """In the space of all features. Each point's nearest is the same there as in the projection,
+    as what the projection leaves out adds equally to its distance from every centre."""
+    sizes: list[int]
+    silhouette: float | None
+    silhouette_all_features: float | None
+
+    def objection(self, min_share: float) -> str | None:
+        smallest, rows = self.sizes[-1], sum(self.sizes)
+        if not smallest:
+            return f"The SKUs form only {np.count_nonzero(self.sizes)} distinct groups."
+        if smallest / rows < min_share:
+            return (
+                f"Its smallest segment holds {smallest:,} of {rows:,} SKUs, "
+                f"under the minimum of {100 * min_share:g}%."
+            )
+        if smallest == 1 and min_share:
+            return "One of its segments is a single SKU."
+        return None
+
+
+@dataclass(frozen=True)
+class Grid:
+    candidates: list[Candidate]
+    silhouette_rows: int
+
+    def ranked(self, by: Ranking, min_share: float) -> list[SegmentationCandidate]:
+        """Best first. Of equals, the simpler one leads."""
+
+        def order(candidate: Candidate) -> tuple[bool, float, int, int]:
+            score = round(getattr(candidate, by) or 0, 6)
+            return bool(candidate.objection(min_share)), -score, candidate.k, candidate.components
+
+        return [
+            SegmentationCandidate(
+                **vars(candidate), rank=rank, rejected=candidate.objection(min_share)
+            )
+            for rank, candidate in enumerate(sorted(self.candidates, key=order), start=1)
+        ]
+
+    def centres(self, chosen: SegmentationCandidate) -> np.ndarray:
+        wanted = chosen.k, chosen.components
+        return next(c.centres for c in self.candidates if (c.k, c.components) == wanted)
+
+
+@dataclass(frozen=True)
+class Fitting:
+    points: np.ndarray
+    ks: list[int]
+    seed: int
+
+
+@dataclass(frozen=True)
+class Judging:
+    points: np.ndarray
+    labelings: np.ndarray
+    weights: np.ndarray
+
+
+def fit_projection(part: Fitting) -> list[np.ndarray]:
+    with ThreadPoolExecutor(threads()) as pool:
+        return list(pool.map(lambda k: find_centres(part.points, k, part.seed, _STARTS), part.ks))
+
+
+def judge_projection(part: Judging) -> np.ndarray:
+    return silhouettes(part.points, list(part.labelings), part.weights)
+
+
+def check_grid(request: SegmentationRequest, rows: int) -> None:
+    if rows < _FEWEST_ROWS:
+        raise InvalidInput(
+            f"The dataset has {rows} rows, and segmenting needs {_FEWEST_ROWS}. Upload more SKUs."
+        )
+    if request.k and max(request.k) >= rows:
+        raise InvalidInput(
+            f"`k` asks for {max(request.k)} segments of {rows} SKUs. Use values below {rows}."
+        )
+    ks = _segment_counts(request, rows)
+    if ks[0] * request.min_segment_share > 1:
+        raise InvalidInput(
+            f"{ks[0]} segments cannot each hold {request.min_segment_share:.0%} of the SKUs. "
+            "Lower `k` or `min_segment_share`."
+        )
+    size = len(ks) * len(set(request.components or range(1 + _DEFAULT_PROJECTIONS)))
+    if size > limits().max_grid_size:
+        raise InvalidInput(
+            f"The grid has {size} candidates, and the limit is {limits().max_grid_size}. "
+            "Give fewer values in `k` or `components`."
+        )
+
+
+def check_components(request: SegmentationRequest, dimensions: int) -> None:
+    if request.components and max(request.components) > dimensions:
+        raise InvalidInput(
+            f"`components` asks for {max(request.components)}, but the usable features have only "
+            f"{dimensions} dimensions. Use values up to {dimensions}, or 0 for no PCA."
+        )
+
+
+def search(
+    features: Features,
+    skus: Skus,
+    request: SegmentationRequest,
+    spread: Spread = in_process,
+    progress: Callable[[float, str], None] = lambda fraction, stage: None,
+) -> Grid:
+    """Centres come from a pool of rows, silhouettes from a sample of it, sizes from all rows."""
+    rng = np.random.default_rng(request.seed)
+    drawn = skus
+    if len(skus) > _EXACT_ROWS:
+        drawn = skus[rng.choice(len(skus), min(len(skus), _POOL_ROWS), replace=False)]
+    pool = features.points(drawn)
+    projection = Projection.fit(pool)
+    ks = _segment_counts(request, len(skus))
+    counts = sorted(set(request.components or _default_components(projection)))
+    if len(counts) == 1 or pool.size * sum(ks) < _WORTH_SPREADING:
+        spread = in_process
+
+    def seen_in(count: int, points: np.ndarray) -> np.ndarray:
+        return projection.apply(points, count) if count else points
+
+    centres: dict[tuple[int, int], np.ndarray] = {}
+    fits = spread(fit_projection, (Fitting(seen_in(c, pool), ks, request.seed) for c in counts))
+    for count, fit in zip(counts, fits, strict=True):
+        for k, found in zip(ks, fit, strict=True):
+            centres[count, k] = projection.restore(found) if count else found
+        progress(0.1 + 0.3 * len(centres) / (len(counts) * len(ks)), "Trying numbers of segments")
+
+    progress(0.4, "Comparing the candidates")
+    labelings = np.stack([nearest(pool, found)[0].astype(np.int8) for found in centres.values()])
+    sample, weights = silhouette_sample(labelings)
+    points, labelings = pool[sample], labelings[:, sample]
+    by_count = dict(zip(counts, np.split(labelings, len(counts)), strict=True))
+    parts = [Judging(points, labelings, weights)]
+    parts += [Judging(seen_in(c, points), by_count[c], weights) for c in counts if c]
+    overall, *projected = spread(judge_projection, parts)
+    own = np.concatenate([overall[: len(ks) if 0 in counts else 0], *projected])
+
+    progress(0.7, "Counting the SKUs in each segment")
+    sizes = _segment_sizes(features, skus, list(centres.values()))
+    candidates = [
+        Candidate(
+            k=k,
+            components=count,
+            variance_kept=min(float(projection.explained[:count].sum()), 1.0) if count else 1.0,
+            centres=found,
+            sizes=sizes[i],
+            silhouette=None if np.isnan(own[i]) else float(own[i]),
+            silhouette_all_features=None if np.isnan(overall[i]) else float(overall[i]),
+        )
+        for i, ((count, k), found) in enumerate(centres.items())
+    ]
+    return Grid(candidates, len(sample))
+
+
+def silhouette_sample(labelings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Positions among shuffled rows, and how many rows each stands for.
+
+    The sample is the first rows, topped up with the next ones of any segment that has few there.
+    Weighting by the inverse of the chance to be taken keeps the top-up from biasing the mean.
+    """
+    rows = labelings.shape[1]
+    reach = np.full(rows, rows if rows <= _EXACT_ROWS else _SAMPLE_ROWS)
+    for labels in labelings:
+        taken = np.bincount(labels[:_SAMPLE_ROWS], minlength=int(labels.max()) + 1)
+        for label in np.flatnonzero(taken < _SAMPLE_ROWS_A_SEGMENT):
+            members = np.flatnonzero(labels == label)
+            enough = len(members) > _SAMPLE_ROWS_A_SEGMENT
+            needed = members[_SAMPLE_ROWS_A_SEGMENT] if enough else rows
+            reach[members] = np.maximum(reach[members], needed)
+    sample = np.flatnonzero(np.arange(rows) < reach)
+    return sample, rows / reach[sample]
+
+
+def _segment_counts(request: SegmentationRequest, rows: int) -> list[int]:
+    return sorted(set(request.k or [k for k in _DEFAULT_KS if 2 * k <= rows]))
+
+
+def _default_components(projection: Projection) -> list[int]:
+    kept = np.cumsum(projection.explained)
+    # A projection that loses nothing would only repeat the candidates without PCA.
+    counts = [c for c in range(2, len(kept)) if _VARIANCE_KEPT <= kept[c - 1] < 1 - 1e-9]
+    return [0, *counts[:_DEFAULT_PROJECTIONS]]
+
+
+def _segment_sizes(features: Features, skus: Skus, grid: Sequence[np.ndarray]) -> list[list[int]]:
+    def count(chunk: Skus) -> list[np.ndarray]:
+        points = features.points(chunk)
+        return [np.bincount(nearest(points, c)[0], minlength=len(c)) for c in grid]
+
+    with ThreadPoolExecutor(threads()) as pool:
+        by_candidate = zip(*pool.map(count, skus.chunks()), strict=True)
+    return [sorted(np.sum(sizes, axis=0).tolist(), reverse=True) for sizes in by_candidate]

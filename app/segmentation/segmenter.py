@@ -1,0 +1,123 @@
+"""The stored pipeline, which places SKUs in training and ever after."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from app import state
+from app.analysis import Scored, StoredModel
+from app.clustering.kmeans import nearest
+from app.parallel import threads
+from app.segmentation.classes import LETTERS, Abc, Xyz
+from app.segmentation.columns import quoted
+from app.segmentation.features import Features, Skus
+from app.tables import Rows
+
+SEGMENTER_FILE = "segmenter.npz"
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """What every candidate of one search has in common."""
+
+    id_column: str | None
+    features: Features
+    abc: Abc | None
+    xyz: Xyz | None
+
+    @property
+    def classifiers(self) -> dict[str, Abc | Xyz]:
+        both: dict[str, Abc | Xyz | None] = {"abc": self.abc, "xyz": self.xyz}
+        return {name: classifier for name, classifier in both.items() if classifier}
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    """`centres`, `numbers`, `labels` and `reaches` have one entry a segment, in the same order."""
+
+    pipeline: Pipeline
+    centres: np.ndarray
+    numbers: np.ndarray
+    labels: list[str]
+    reaches: np.ndarray
+    """The distance from the centre beyond which a SKU is an outlier."""
+    given_names: dict[int, str]
+    highest_number: int
+    """Over all versions, so that the number of a segment that has gone is not used again."""
+
+    @classmethod
+    def load(cls, model: StoredModel) -> "Segmenter":
+        return state.load(cls, model.folder / SEGMENTER_FILE)
+
+    def score(self, rows: Rows, _options: object = None, /) -> Scored:
+        features = self.pipeline.features
+        skus = features.read(rows)
+        positions, distances = place(features, self.centres, skus)
+        columns: dict[str, Any] = {
+            "id": self._ids(rows),
+            "segment": self.numbers[positions],
+            "label": self._labels[positions].tolist(),
+            "distance": distances,
+            "outlier": distances > self.reaches[positions],
+        }
+        notes = []
+        if (gaps := np.isnan(skus.numbers)).any():
+            names = [features.measures[i].name for i in np.flatnonzero(gaps.any(axis=0))]
+            notes.append(f"Gaps in {quoted(names)} were filled with the training median.")
+        for name, classifier in self.pipeline.classifiers.items():
+            if absent := [column for column in classifier.columns if not rows.find(column)]:
+                columns[name] = [None] * len(rows)
+                notes.append(f"`{name}` is empty. To get it, also send {quoted(absent)}.")
+            else:
+                columns[name] = LETTERS[name][classifier.codes(rows)].tolist()
+        return Scored(columns, notes)
+
+    def _ids(self, rows: Rows) -> Any:
+        for name in (self.pipeline.id_column, "id", "sku"):
+            if name and rows.find(name):
+                return rows.values(name)
+        return [None] * len(rows)
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return np.array(self.labels, dtype=object)
+
+
+def place(features: Features, centres: np.ndarray, skus: Skus) -> tuple[np.ndarray, np.ndarray]:
+    """The position of each SKU's centre, and its distance from it.
+
+    The distance is taken before capping, so that an extreme value shows as an outlier.
+    """
+
+    def place_chunk(chunk: Skus) -> tuple[np.ndarray, np.ndarray]:
+        points = features.uncapped_points(chunk)
+        positions = nearest(features.capped(points), centres)[0]
+        points -= centres[positions]
+        return positions, np.sqrt(np.einsum("ij,ij->i", points, points))
+
+    chunks = list(skus.chunks())
+    if len(chunks) <= 1:
+        return place_chunk(skus)
+    with ThreadPoolExecutor(threads()) as pool:
+        positions, distances = zip(*pool.map(place_chunk, chunks), strict=True)
+    return np.concatenate(positions), np.concatenate(distances)
+
+
+def outlier_reaches(
+    features: Features, members: list[np.ndarray], distances: np.ndarray
+) -> np.ndarray:
+    """Tukey's far fence on each segment's distances.
+
+    A segment of near-duplicates would have a fence of almost nothing, so none is tighter than
+    that of all SKUs together, or than a tenth of a feature's range.
+    """
+
+    def far_fence(values: np.ndarray) -> float:
+        lower, upper = np.quantile(values, (0.25, 0.75))
+        return upper + 3 * (upper - lower)
+
+    least = max(far_fence(distances), 0.1 * features.weights.max())
+    return np.array([max(far_fence(distances[rows]), least) for rows in members])

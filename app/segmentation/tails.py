@@ -1,0 +1,54 @@
+"""Keeps a few huge values from squeezing all others into one corner of the 0..1 scale.
+
+Zeros are set aside in every judgement: they often fill most of a column, and say nothing about
+the shape of the rest.
+"""
+
+import numpy as np
+
+_TAIL_SHARE = 0.01
+_HEAVY_SKEW = 2.5
+_HEAVY_REACH = 30  # Times the median.
+_BULK_SHARE = 0.9
+_BULK_SKEW = 0.5
+_FEWEST_VALUES = 8
+
+
+def log_knee(values: np.ndarray) -> float:
+    """For a heavy-tailed column, the size from which `compress` should act; otherwise 0."""
+    sizes = np.sort(np.abs(values[values != 0]))
+    if len(sizes) < _FEWEST_VALUES:
+        return 0.0
+    usual = sizes[sizes <= fences(sizes)[1]]
+    stretched = _skew(usual) > _HEAVY_SKEW or usual[-1] > _HEAVY_REACH * np.median(usual)
+    # A true tail already shows in the bulk. A small, distant group does not, and needs no taming.
+    if not stretched or _skew(sizes[: int(_BULK_SHARE * len(sizes))]) <= _BULK_SKEW:
+        return 0.0
+    # With both signs, a low knee would tear the column in two at zero.
+    return float(np.quantile(sizes, 0.5 if values.min() < 0 < values.max() else 0.1))
+
+
+def compress(values: np.ndarray, knee: np.ndarray | float) -> np.ndarray:
+    """A logarithm above `knee` that passes smoothly through zero and negative values."""
+    return np.arcsinh(values / knee)
+
+
+def fences(values: np.ndarray) -> tuple[float, float]:
+    """Values beyond these are extreme: further from the middle 98% than that part is wide."""
+    ordered = np.sort(values[values != 0])
+    if len(ordered) < _FEWEST_VALUES:
+        return -np.inf, np.inf
+    tail = int(np.ceil(_TAIL_SHARE * len(ordered)))
+    low, high = ordered[tail], ordered[-1 - tail]
+    if len(values) - len(ordered) > tail:
+        low, high = min(low, 0), max(high, 0)
+    width = (high - low) or np.inf
+    return low - width, high + width
+
+
+def _skew(values: np.ndarray) -> float:
+    gaps = values - values.mean()
+    if not (deviation := gaps.std()):
+        return 0.0
+    gaps /= deviation
+    return float((gaps * gaps * gaps).mean())
