@@ -13,6 +13,15 @@ from tests.support.processes import Program, free_port
 SHELFWISE = Path(sys.executable).with_name("shelfwise")
 
 
+def answers(url):
+    """Whether a GET gives 200."""
+    try:
+        # Plain HTTP, and loading certificates on every try would be most of its cost.
+        return httpx.get(url, timeout=10, verify=False).status_code == 200
+    except httpx.TransportError:
+        return False
+
+
 def _log_beside(data_dir, role):
     """Outside the data directory, so that tests can check what is in it."""
     data_dir.parent.mkdir(parents=True, exist_ok=True)
@@ -36,10 +45,7 @@ class Service(Program):
         super().__init__(command, _log_beside(self.data_dir, "service"), env)
 
     def is_ready(self):
-        try:
-            return self.client.http.get(self._probe, timeout=10).status_code == 200
-        except httpx.TransportError:
-            return False
+        return answers(self.url + self._probe)
 
 
 class Worker(Program):
