@@ -1,0 +1,1 @@
+"""Store clustering: from sales lines to stable, explained clusters in each market."""

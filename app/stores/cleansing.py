@@ -1,0 +1,71 @@
+"""Percentiles, gaps, outliers, and variables that say nothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.stores.variables import ratio
+
+PERCENTILES = (1, 5, 10, 25, 50, 75, 90, 95, 99)
+_MOST_MISSING = 0.5
+_MOST_ALIKE = 0.95
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Puts variables on one footing. Each array has a column for each variable."""
+
+    median: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    mean: np.ndarray
+    deviation: np.ndarray
+    seasonal: np.ndarray
+    """For each quarter of the year, the usual value over that of the whole period."""
+
+    def apply(self, values: np.ndarray, seasons: np.ndarray | None = None) -> np.ndarray:
+        """Take the season out, fill gaps, cap and standardise.
+
+        `seasons` weighs the four quarters of the year by their part in each row's figures.
+        """
+        if seasons is not None:
+            values = values / np.nan_to_num(
+                ratio(seasons @ self.seasonal, seasons.sum(axis=1, keepdims=True)), nan=1
+            )
+        filled = np.where(np.isnan(values), self.median, values)
+        return (np.minimum(np.maximum(filled, self.low), self.high) - self.mean) / self.deviation
+
+    def only(self, positions: list[int]) -> "Scale":
+        return Scale(**{name: array[..., positions] for name, array in vars(self).items()})
+
+
+def percentiles(values: np.ndarray) -> np.ndarray:
+    """By percentile and variable, ignoring gaps."""
+    known = ~np.isnan(values).all(axis=0)
+    table = np.full((len(PERCENTILES), values.shape[1]), np.nan)
+    table[:, known] = np.nanpercentile(values[:, known], PERCENTILES, axis=0)
+    return table
+
+
+def fit_scale(values: np.ndarray, table: np.ndarray, seasonal: np.ndarray) -> Scale:
+    """Gaps take the median, and values are capped at the outermost of the percentiles `table`."""
+    low, median, high = np.nan_to_num(table[[0, PERCENTILES.index(50), -1]])
+    capped = np.clip(np.where(np.isnan(values), median, values), low, high)
+    deviation = np.where(_varies(low, high), capped.std(axis=0), 1)
+    return Scale(median, low, high, capped.mean(axis=0), deviation, seasonal)
+
+
+def faults(values: np.ndarray, scale: Scale) -> list[str | None]:
+    """For each variable, why it is of no use."""
+    gaps = np.isnan(values)
+    usual = gaps | np.isclose(values, scale.median, rtol=1e-9, atol=0)
+    constant = (usual.mean(axis=0) > _MOST_ALIKE) | ~_varies(scale.low, scale.high)
+    return [
+        "mostly missing" if missing > _MOST_MISSING else "near-constant" if flat else None
+        for missing, flat in zip(gaps.mean(axis=0), constant, strict=True)
+    ]
+
+
+def _varies(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Rounding alone can tell apart figures that are the same, such as one price everywhere."""
+    return high - low > 1e-9 * np.maximum(np.abs(low), np.abs(high))

@@ -1,0 +1,38 @@
+"""Which stores traded for enough of the period to shape the clusters."""
+
+import numpy as np
+
+from app.stores import periods
+from app.stores.ledger import Ledger
+
+_LEAST_WEEKS = 8
+# A grain suits the data if four stores in five, while open, trade in nine of its periods in ten.
+_REGULAR_SHARE = 0.9
+_IRREGULAR_STORES = 0.2
+
+
+def trading_shares(ledger: Ledger, members: np.ndarray) -> tuple[np.ndarray, str]:
+    """Each member's share of the periods in which any of them traded, and the periods' name.
+
+    A shop that orders every other week is not closed half of the time, so the grain is the
+    finest at which most stores trade regularly. Days serve only for short data, since stores
+    differ in their days of rest.
+    """
+    grains = {"weeks": periods.weeks(ledger.days), "months": periods.months(ledger.days)}
+    if periods.weeks_per_date(ledger.days) > 3:
+        del grains["weeks"]
+    elif len(np.unique(grains["weeks"])) < _LEAST_WEEKS:
+        grains = {"days": ledger.days} | grains
+    for grain, period_of_day in grains.items():
+        traded = ledger.traded_in(period_of_day)[members]
+        traded = traded[:, traded.any(axis=0)]
+        if not traded.size:
+            return np.zeros(len(members)), grain
+        if _is_regular(traded[traded.any(axis=1)]):
+            break
+    return traded.mean(axis=1), grain
+
+
+def _is_regular(traded: np.ndarray) -> bool:
+    spans = traded.shape[1] - traded.argmax(axis=1) - traded[:, ::-1].argmax(axis=1)
+    return bool(np.quantile(traded.sum(axis=1) / spans, _IRREGULAR_STORES) >= _REGULAR_SHARE)

@@ -1,0 +1,102 @@
+"""Sales lines in memory to a ledger. A scoring request cannot wait for a database to start."""
+
+from collections.abc import Container, Mapping
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.stores import periods
+from app.stores.catalogue import Catalogue
+from app.stores.ledger import DAYPARTS, LARGEST_AMOUNT, MILLIONTHS, Ledger, measures_for
+from app.tables import Rows
+
+# From here on, Arrow finds the distinct keys sooner than Python does.
+_MANY_ROWS = 2_000
+
+
+def check_amounts(rows: Rows, name: str) -> np.ndarray:
+    """A column of money or units, with gaps as zero."""
+    amounts = np.nan_to_num(rows.numbers([name])[:, 0])
+    if (huge := np.abs(amounts) > LARGEST_AMOUNT).any():
+        raise InvalidInput(
+            f"Column '{name}' holds {amounts[huge][0]:g}, too much for one line. "
+            "Check that it is a column of amounts."
+        )
+    return amounts
+
+
+def tally(
+    rows: Rows, columns: Mapping[str, str], catalogue: Catalogue
+) -> tuple[Ledger, np.ndarray]:
+    """The ledger, with stores in order of appearance, and each store's first row."""
+    stores, store = _encode(rows, columns["store"])
+    times = rows.times(columns["date"])
+    for role, gaps in (("store", store < 0), ("date", np.isnat(times))):
+        if gaps.any():
+            raise InvalidInput(
+                f"Column '{columns[role]}' is empty in row {gaps.argmax() + 1}. "
+                f"Give every sales line its {role}."
+            )
+    day, second = np.divmod(times.astype("datetime64[s]").astype(np.int64), 24 * 3600)
+    category = np.full(len(rows), -1)
+    for role in catalogue.roles(columns):
+        keys, key = _encode(rows, columns[role], catalogue.positions[role])
+        category = np.where(category < 0, catalogue.find(role, [*keys, None])[key], category)
+
+    sales = _millionths(rows, columns["sales"])
+    amounts = {"sales": sales, "returns": np.maximum(-sales, 0)}
+    counted = {
+        "lines": np.ones(len(rows), dtype=bool),
+        "return_lines": sales < 0,
+        "categorised_lines": category >= 0,
+    }
+    for part, (start, end) in DAYPARTS.items():
+        amounts[part] = sales * ((second >= start) & (second < end))
+    if "quantity" in columns:
+        amounts["units"] = _millionths(rows, columns["quantity"])
+    if "discount" in columns:
+        amounts["discounted_sales"] = sales * (
+            np.abs(rows.numbers([columns["discount"]])[:, 0]) > 0
+        )
+    if "customer" in columns:
+        loyal = _encode(rows, columns["customer"])[1] >= 0
+        amounts["loyalty_sales"] = sales * loyal
+    if "transaction" in columns:
+        receipt = _encode(rows, columns["transaction"])[1]
+        visit = np.unique(store * (np.ptp(day) + 1) + day, return_inverse=True)[1]
+        receipts = visit * len(rows) + receipt
+        counted["transactions"] = _firsts(receipts, receipt >= 0)
+        if "customer" in columns:
+            counted["loyal_transactions"] = _firsts(receipts, (receipt >= 0) & loyal)
+    amounts |= {name: flags * MILLIONTHS for name, flags in counted.items()}
+
+    measures = measures_for(columns, timed=bool(second.any()))
+    ledger = Ledger(stores, np.unique(day), measures, catalogue.categories)
+    ledger.add(store, day, {name: amounts[name] for name in measures})
+    known = category >= 0
+    ledger.add_mix(store[known], periods.quarters(day[known]), category[known], sales[known])
+    return ledger, np.unique(store, return_index=True)[1]
+
+
+def _millionths(rows: Rows, name: str) -> np.ndarray:
+    return np.rint(check_amounts(rows, name) * MILLIONTHS).astype(np.int64)
+
+
+def _encode(rows: Rows, name: str, known: Container[str] = ()) -> tuple[list[str], np.ndarray]:
+    """The distinct keys, and each row's position among them, or -1."""
+    if len(rows) >= _MANY_ROWS:
+        encoded = rows.key_array(name).dictionary_encode()
+        codes = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
+        return encoded.dictionary.to_pylist(), codes
+    seen: dict[str, int] = {}
+    found = [
+        -1 if key is None else seen.setdefault(key, len(seen)) for key in rows.keys(name, known)
+    ]
+    return list(seen), np.array(found)
+
+
+def _firsts(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Marks one row for each distinct key."""
+    marks = np.zeros(len(keys), dtype=bool)
+    marks[np.flatnonzero(among)[np.unique(keys[among], return_index=True)[1]]] = True
+    return marks

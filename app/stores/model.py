@@ -1,0 +1,86 @@
+"""What a stored store clustering keeps beside its tables."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from app import state
+from app.stores.chain import Chain, Recipe, by_market
+from app.stores.classifier import Classifier
+from app.stores.masters import Attributes
+from app.stores.migration import Track, follow
+from app.stores.search import Search
+from app.stores.selection import Space
+from app.stores.variables import History
+
+
+@dataclass(frozen=True)
+class MarketModel:
+    space: Space
+    classifier: Classifier
+    numbers: np.ndarray
+    """The cluster number of each of the classifier's labels."""
+    names: dict[int, str]
+    given_names: dict[int, str]
+    """Those that a user chose, which later versions keep."""
+    highest: int
+    """The highest number that any version has used."""
+    candidate: int | None
+    by_user: bool
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """All that scoring needs."""
+
+    markets: dict[str, MarketModel]
+    market_of: dict[str, str]
+    fallback_market: str
+    cluster_of: dict[str, int]
+    attributes: Attributes
+    """Only those that shape clusters."""
+    recipe: Recipe | None
+    store_type: str
+
+    def save(self, folder: Path) -> None:
+        state.save(self, folder / "clustering.npz")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Clustering":
+        return state.load(cls, folder / "clustering.npz")
+
+    def current(self, store: str | None, market: str) -> int:
+        """The store's cluster in `assignments`, or -1 if it has none in that market."""
+        belongs = self.market_of.get(store or "", self.fallback_market) == market
+        return self.cluster_of.get(store or "", -1) if belongs else -1
+
+    def tracks(self, history: History) -> dict[str, Track]:
+        """By market, the clusters of its stores in each quarter."""
+        tracks = {}
+        for name, members in by_market(
+            history.stores, self.market_of, self.fallback_market
+        ).items():
+            market = self.markets[name]
+            own = history.narrowed(members, market.space.names)
+            tracks[name] = follow(market.classifier, own, market.space.quarter_points(own))
+        return tracks
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that a revision needs, so that it repeats no search."""
+
+    chain: Chain
+    history: History
+    later: History
+    searches: dict[str, Search]
+    """A market too small to divide has none."""
+    notes: list[str]
+
+    def save(self, folder: Path) -> None:
+        state.save(self, folder / "study.npz")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Study":
+        return state.load(cls, folder / "study.npz")

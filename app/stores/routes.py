@@ -1,0 +1,66 @@
+"""The HTTP routes of store clustering."""
+
+from app.stores.schemas import (
+    StoreAssignment,
+    StoreAssignOptions,
+    StoreClusteringRequest,
+    StoreClusteringResult,
+    StoreClusteringRevision,
+    StoreMigrationFindings,
+    StoreMigrationRequest,
+)
+from app.web.analysis_routes import AnalysisRoutes
+
+routes = AnalysisRoutes(
+    kind="store_clustering",
+    prefix="/v1/store-clusterings",
+    tag="Store clustering",
+    description="Group stores by how and what they sell, into clusters that last.",
+    result=StoreClusteringResult,
+)
+routes.training(
+    StoreClusteringRequest,
+    operation_id="cluster_stores",
+    summary="Cluster stores",
+    description="Takes sales lines, summed sales or one row per store. In each market it compares "
+    "five techniques and keeps the one whose stores change cluster least from quarter to quarter.",
+)
+routes.task(
+    "revise",
+    StoreClusteringRevision,
+    operation_id="revise_store_clustering",
+    summary="Take another candidate or rename clusters",
+    description="Makes the model's next version from its stored search. It needs no dataset.",
+)
+routes.task(
+    "migration",
+    StoreMigrationRequest,
+    findings=StoreMigrationFindings,
+    operation_id="measure_store_migration",
+    summary="Measure migration on other sales",
+    description="Places the stores in every whole quarter of a dataset. The job's `result` says "
+    "how many changed cluster.",
+)
+routes.scoring(
+    "assign",
+    options=StoreAssignOptions,
+    result=StoreAssignment,
+    example={
+        "records": [
+            {
+                "store": "S0001",
+                "time": "2025-01-06T08:30:00",
+                "receipt": 1,
+                "product": "P001",
+                "quantity": 2,
+                "sales": 7.5,
+                "customer": "C17",
+                "discount": 0,
+            }
+        ]
+    },
+    operation_id="assign_stores",
+    summary="Place stores in clusters",
+    description="Takes sales lines, best a quarter or more of them, or ready rows like those of "
+    "the `features` table. Gives one result per store.",
+)

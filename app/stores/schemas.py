@@ -1,0 +1,312 @@
+"""Requests and answers of store clustering."""
+
+from datetime import date
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
+
+from app.schemas import Answer, Strict, TrainingRequest, VersionRequest
+
+Technique = Literal["hierarchical", "som", "gmm", "fcm", "kmeans"]
+Linkage = Literal["ward", "complete", "average", "single"]
+Topology = Literal["hexagonal", "rectangular"]
+Covariance = Literal["tied", "diagonal", "full"]
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=500)]
+ClusterCount = Annotated[int, Field(ge=2, le=20)]
+MapSide = Annotated[int, Field(ge=1, le=30)]
+AcceptedValues = Annotated[list[Name | bool | int], Field(min_length=1, max_length=1000)]
+
+
+class StoreColumns(Strict):
+    """What the dataset calls each thing. A table of one row per store needs only `store`."""
+
+    store: Name
+    date: Name | None = None
+    """A date, or a date and time. Leave it out for a table of one row per store."""
+    sales: Name | None = None
+    """The line's amount of money. Returns are negative."""
+    quantity: Name | None = None
+    transaction: Name | None = None
+    """The receipt or invoice number. Numbers may repeat between stores and between days."""
+    product: Name | None = None
+    """The key into `products`."""
+    category: Name | None = None
+    customer: Name | None = None
+    """The loyalty number, blank for other sales."""
+    discount: Name | None = None
+    """An amount, a rate or a flag: a line is discounted where it is not zero."""
+
+    def given(self) -> dict[str, str]:
+        return {role: name for role, name in self if name is not None}
+
+
+class StoreProductMaster(Strict):
+    dataset_id: str
+    key: Name
+    """The column that matches `columns.product`."""
+    category: Name
+
+
+class StoreMaster(Strict):
+    dataset_id: str
+    key: Name
+    """The column that matches `columns.store`."""
+    market: Name | None = None
+    """Each value of this column is clustered separately."""
+    filter: dict[Name, AcceptedValues] = Field(default={}, max_length=20)
+    """Only stores with these values shape the clusters, as in `{"ownership": ["company"]}`."""
+
+
+class StoreFitPeriod(Strict):
+    """Both days are included. Sales after `end` are held out, to test the chosen clusters."""
+
+    start: date = date.min
+    end: date = date.max
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.start > self.end:
+            raise ValueError("`start` is after `end`. Swap them.")
+        return self
+
+
+class StoreVariableChoice(Strict):
+    include: list[Name] = Field(default=[], max_length=100)
+    """Variables, categories or store attributes that must shape the clusters."""
+    exclude: list[Name] = Field(default=[], max_length=2000)
+    """Those that must not."""
+    count: int = Field(default=30, ge=1, le=100)
+    """How many variables to keep at most, unless `include` names more."""
+
+
+class StoreMapOptions(Strict):
+    topology: Topology = "hexagonal"
+    shape: tuple[MapSide, MapSide] | None = None
+    """Rows and columns of nodes. By default the map grows with the market, up to 10 by 10."""
+    learning_rate: float = Field(default=0.5, gt=0, le=1)
+
+
+class StoreClusteringRequest(TrainingRequest):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "dataset_id": "demo-sales",
+                    "name": "store-clusters",
+                    "columns": {
+                        "store": "store",
+                        "date": "time",
+                        "sales": "sales",
+                        "quantity": "quantity",
+                        "transaction": "receipt",
+                        "product": "product",
+                    },
+                    "products": {
+                        "dataset_id": "demo-products",
+                        "key": "product",
+                        "category": "category",
+                    },
+                    "stores": {"dataset_id": "demo-stores", "key": "store", "market": "market"},
+                }
+            ]
+        }
+    )
+
+    columns: StoreColumns
+    products: StoreProductMaster | None = None
+    """Gives each product its category."""
+    stores: StoreMaster | None = None
+    """Gives each store its market and its attributes."""
+    k: list[ClusterCount] = Field(default=[3, 4, 5], min_length=1, max_length=19)
+    """The numbers of clusters to try."""
+    min_cluster_size: int | None = Field(default=None, ge=1, le=1_000_000)
+    """By default 30 stores, and fewer in a market too small for that."""
+    period: StoreFitPeriod = StoreFitPeriod()
+    """The days to fit on. By default all of them."""
+    min_trading_share: float = Field(default=0.8, ge=0, lt=1)
+    """A store shapes the clusters if it trades in more than this share of the period."""
+    variables: StoreVariableChoice = StoreVariableChoice()
+    techniques: list[Technique] = Field(
+        default=list(get_args(Technique)), min_length=1, max_length=5
+    )
+    linkage: Linkage = "ward"
+    """For `hierarchical`."""
+    som: StoreMapOptions = StoreMapOptions()
+    """For `som`, the self-organising map."""
+    covariance: Covariance = "tied"
+    """For `gmm`, the Gaussian mixture. With `tied`, all clusters have one shape."""
+    fuzziness: float = Field(default=1.3, ge=1.05, le=5)
+    """For `fcm`, fuzzy c-means: the exponent of the memberships."""
+    classifier: Literal["forest", "svm"] = "forest"
+    """What places new stores and later quarters."""
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        columns = self.columns
+        if columns.date is None:
+            for_lines = columns.given().keys() - {"store", "sales", "quantity"}
+            if for_lines or self.products or self.period != StoreFitPeriod():
+                raise ValueError(
+                    "Sales lines need `columns.date`. For a table of one row per store, name only "
+                    "`store`, `sales` and `quantity`, and leave out `products` and `period`."
+                )
+        elif columns.sales is None:
+            raise ValueError("Sales lines need `columns.sales`: name the column of amounts.")
+        if self.products and columns.product is None:
+            raise ValueError("`products` needs `columns.product`: name the column of products.")
+        if self.som.shape and self.som.shape[0] * self.som.shape[1] < max(self.k):
+            raise ValueError("`som.shape` has fewer nodes than the largest `k`. Enlarge it.")
+        return self
+
+
+class StoreClusteringRevision(VersionRequest):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"market": "North", "technique": "kmeans", "k": 4}]}
+    )
+
+    market: Name | None = None
+    """The market to change. Needed when the model has several."""
+    technique: Technique | None = None
+    """Take this technique's candidate. By default the technique stays."""
+    k: ClusterCount | None = None
+    """By default the technique's best number of clusters."""
+    names: dict[int, Annotated[str, StringConstraints(max_length=100)]] = Field(
+        default={}, max_length=20
+    )
+    """New labels by cluster number."""
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not (self.technique or self.k or self.names):
+            raise ValueError("Nothing would change. Give `technique`, `k` or `names`.")
+        return self
+
+
+class StoreMigrationRequest(Strict):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset_id": "demo-sales"}]})
+
+    dataset_id: str
+    """Sales lines of at least two whole quarters, with the columns that the model was fitted on."""
+
+
+class StoreAssignOptions(Strict):
+    sticky: bool = False
+    """Keep a store in its current cluster unless the evidence for another is clear. The current
+    cluster is the one in a `current_cluster` column, or else the one in `assignments`."""
+
+
+class StoreAssignment(Answer):
+    store: str | int | float | None
+    market: str
+    cluster: int
+    label: str
+    confidence: float
+    """The classifier's support for this cluster, from 0 to 1."""
+
+
+class StoreCandidate(Answer):
+    technique: Technique
+    k: int
+    silhouette: float | None
+    """On the selected variables, capped and standardised. Higher is better."""
+    dunn: float | None
+    migration: float | None
+    """The share of stores that change cluster per quarter of the fit period."""
+    smallest_cluster: int
+    valid: bool
+    """Whether every cluster has the least number of stores."""
+    finalist: bool = False
+    """Whether this is its technique's valid candidate with the best silhouette."""
+    aic: float | None = None
+    bic: float | None = None
+    neighbour_distance: float | None = None
+    """The mean distance between adjacent nodes of the map."""
+    training_progress: list[float] | None = None
+    """The mean distance from a store to its node, as the map learns."""
+    partition_coefficient: float | None = None
+    """From 1/k for wholly fuzzy memberships to 1 for crisp ones."""
+    partition_entropy: float | None = None
+    xie_beni: float | None = None
+    """Spread within clusters over the least gap between them. Lower is better."""
+    membership_variation: float | None = None
+    """The coefficient of variation of the memberships. Higher is crisper."""
+
+
+class StoreQuarterPair(Answer):
+    from_quarter: str
+    to_quarter: str
+    stores: int
+    """How many traded in both."""
+    moved: int
+    migration: float
+    sticky_migration: float
+
+
+class StoreMigration(Answer):
+    average: float
+    """The plain figure: each quarter is placed from its own sales alone."""
+    sticky_average: float
+    """When a store moves only on clear evidence."""
+    pairs: list[StoreQuarterPair]
+    clusters: list[int]
+    matrix: list[list[int]]
+    """Plain moves over all pairs, from a row's cluster to a column's, in `clusters` order."""
+
+
+class StoreCluster(Answer):
+    cluster: int
+    label: str
+    stores: int
+    key_categories: list[str]
+    best_stores: list[str]
+    advice: list[str]
+
+
+class StoreMarket(Answer):
+    market: str
+    stores: int
+    eligible_stores: int
+    """Those that shaped the clusters. The others are placed by the classifier."""
+    chosen: StoreCandidate | None
+    """Null for a market too small to divide, whose stores form one cluster."""
+    chosen_by: Literal["migration", "silhouette", "user"] | None
+    candidates: list[StoreCandidate]
+    min_cluster_size: int
+    variables: list[str]
+    """The selected variables: the columns that a ready store row needs."""
+    agreement: float | None
+    """How often the classifier gives a store left out of its training the store's own cluster."""
+    migration: StoreMigration | None
+    """Over the whole quarters of the fit period."""
+    holdout_migration: StoreMigration | None
+    """Over the whole quarters after `period.end`, which had no say in any choice."""
+    clusters: list[StoreCluster]
+
+
+class StoreLineCounts(Answer):
+    """Of the lines in the fit period."""
+
+    first_day: date
+    last_day: date
+    lines: int
+    sales: float
+    return_lines: int
+    lines_without_category: int
+    lines_without_store_match: int
+
+
+class StoreClusteringResult(Answer):
+    markets: list[StoreMarket]
+    counts: StoreLineCounts | None
+    """Null for a table of one row per store."""
+
+
+class StoreMarketMigration(Answer):
+    market: str
+    migration: StoreMigration | None
+
+
+class StoreMigrationFindings(Answer):
+    markets: list[StoreMarketMigration]
+    notes: list[str]

@@ -1,0 +1,251 @@
+"""Places stores in a stored model's clusters, from sales lines or from ready rows."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from app.analysis import Scored, StoredModel
+from app.errors import InvalidInput
+from app.stores import tables, variables
+from app.stores.chain import Recipe, gap_notes
+from app.stores.ledger import Ledger
+from app.stores.lines import tally
+from app.stores.masters import indicator
+from app.stores.migration import stick
+from app.stores.model import Clustering, MarketModel
+from app.stores.rollup import open_sales
+from app.stores.schemas import (
+    StoreAssignOptions,
+    StoreClusteringRequest,
+    StoreMarketMigration,
+    StoreMigrationFindings,
+)
+from app.tables import Rows, TableFile
+
+_CURRENT = "current_cluster"
+_SHORT_WEEKS = 4
+
+# Gives the values of some variables for some of the stores, and the seasons that they cover.
+Source = Callable[[list[str], list[int]], tuple[np.ndarray, np.ndarray | None]]
+
+
+class StoreScorer:
+    def __init__(self, model: StoredModel) -> None:
+        request = StoreClusteringRequest.model_validate(model.params)
+        self._clustering = Clustering.load(model.folder)
+        self._columns = request.columns.given()
+        market = request.stores.market if request.stores else None
+        self._market_columns = [market, "market"] if market else []
+        self._markets = {name.casefold(): name for name in self._clustering.markets}
+        self._fixed = set(self._clustering.attributes.figures.names)
+        self._levels = self._clustering.attributes.levels
+        used = {name for market in self._clustering.markets.values() for name in market.space.names}
+        self._needed = variables.roles_behind(used - self._fixed)
+
+    def score(self, rows: Rows, options: StoreAssignOptions, /) -> Scored:
+        if not len(rows):
+            return Scored(
+                {name: [] for name in ("store", "market", "cluster", "label", "confidence")}
+            )
+        if not self._has_lines(rows):
+            return self._score_ready(rows, options)
+        columns, recipe = self.line_columns(rows)
+        ledger, firsts = tally(rows, columns, recipe.catalogue)
+        sent = rows.values(columns["store"])
+        ids = [sent[row] for row in firsts] if isinstance(sent, list) else sent.take(firsts)
+        current = self._current(rows)[firsts] if options.sticky else None
+        return self._score_ledger(ledger, recipe, ids, self._named_markets(rows, firsts), current)
+
+    def score_file(self, file: TableFile) -> Scored:
+        if not self._has_lines(file):
+            return self._score_ready(file.read(), StoreAssignOptions())
+        ledger, recipe, notes = self._roll_up(file)
+        ids = tables.identifiers(ledger.stores, file.column(self._columns["store"]).type)
+        scored = self._score_ledger(ledger, recipe, ids, None, None)
+        return Scored(scored.columns, [*notes, *scored.notes])
+
+    def migration(self, file: TableFile) -> StoreMigrationFindings:
+        ledger, recipe, notes = self._roll_up(file)
+        attributes = self._clustering.attributes.of(ledger.stores)
+        history = variables.history(ledger, recipe.weeks_per_date, attributes)
+        if not len(history.pairs()):
+            raise InvalidInput(
+                "The dataset has fewer than two consecutive whole quarters. Send a longer period."
+            )
+        markets = [
+            StoreMarketMigration(
+                market=name, migration=track.migration(self._clustering.markets[name].numbers)
+            )
+            for name, track in self._clustering.tracks(history).items()
+        ]
+        return StoreMigrationFindings(markets=markets, notes=notes + _ledger_notes(ledger))
+
+    def line_columns(self, table: Rows | TableFile) -> tuple[dict[str, str], Recipe]:
+        """The columns behind the selected variables. The others need not be sent."""
+        recipe = self._clustering.recipe
+        if recipe is None:
+            raise InvalidInput(
+                "The model was fitted on one row per store, so it cannot read sales lines. "
+                "Train it on sales lines."
+            )
+        roles = {"store", "date", "sales"} | self._needed
+        columns = {role: name for role, name in self._columns.items() if role in roles}
+        columns.pop("category", None)
+        sources = {role: self._columns[role] for role in recipe.catalogue.positions}
+        sent = {role: name for role, name in sources.items() if table.find(name)}
+        columns |= sent or (sources if "category" in roles else {})
+        table.require(list(columns.values()))
+        return columns, recipe
+
+    def _has_lines(self, table: Rows | TableFile) -> bool:
+        """Lines without their date should hear of the date, not of missing variables."""
+        if "date" not in self._columns:
+            return False
+        if table.find(self._columns["date"]):
+            return True
+        markets = self._clustering.markets.values()
+        return not any(table.find(name) for market in markets for name in market.space.names)
+
+    def _roll_up(self, file: TableFile) -> tuple[Ledger, Recipe, list[str]]:
+        columns, recipe = self.line_columns(file)
+        with open_sales(file, columns) as sales:
+            return sales.roll_up(recipe.catalogue), recipe, gap_notes(file, columns)
+
+    def _score_ledger(
+        self,
+        ledger: Ledger,
+        recipe: Recipe,
+        ids: Any,
+        markets: list[str | None] | None,
+        current: np.ndarray | None,
+    ) -> Scored:
+        rates = variables.rates(ledger, recipe.weeks_per_date)
+        figures, seasons = (
+            rates.beside(self._clustering.attributes.of(ledger.stores)),
+            ledger.seasons(),
+        )
+
+        def source(names: list[str], at: list[int]) -> tuple[np.ndarray, np.ndarray]:
+            return figures.having(names).values[at], seasons[at]
+
+        notes = _ledger_notes(ledger)
+        if short := (seasons.sum(axis=1) * recipe.weeks_per_date < _SHORT_WEEKS).sum():
+            notes.append(
+                f"Stores with under {_SHORT_WEEKS} weeks of sales, too few to be sure: {short:,}."
+            )
+        return self._place(ledger.stores, ids, markets, current, source, notes)
+
+    def _score_ready(self, rows: Rows, options: StoreAssignOptions) -> Scored:
+        key = rows.find(self._columns["store"]) or rows.find("store")
+        stores: list[str | None] = rows.keys(key) if key else [None] * len(rows)
+
+        def source(names: list[str], at: list[int]) -> tuple[np.ndarray, None]:
+            if names and self._fixed.isdisjoint(names) and not self._levels:
+                values = rows.numbers(names)
+            else:
+                columns = [self._ready_column(rows, stores, name) for name in names]
+                values = np.array(columns).reshape(len(names), len(rows)).T
+            return values if len(at) == len(values) else values[at], None
+
+        ids = rows.values(key) if key else stores
+        current = self._current(rows) if options.sticky else None
+        return self._place(stores, ids, self._named_markets(rows, None), current, source, [])
+
+    def _ready_column(self, rows: Rows, stores: Sequence[str | None], name: str) -> np.ndarray:
+        """An attribute that the rows leave out comes from the store master."""
+        column, level = self._levels.get(name, (name, None))
+        if name in self._fixed and not rows.find(column):
+            return self._clustering.attributes.of(stores).pick([name])[:, 0]
+        return (
+            rows.numbers([name])[:, 0]
+            if level is None
+            else indicator(rows.keys(column, {level}), level)
+        )
+
+    def _named_markets(self, rows: Rows, at: np.ndarray | None) -> list[str | None] | None:
+        column = next(filter(None, map(rows.find, self._market_columns)), None)
+        if column is None:
+            return None
+        named = rows.keys(column, self._clustering.markets)
+        markets: list[str | None] = []
+        for row in range(len(named)) if at is None else at:
+            name = named[row]
+            if name is not None and name not in self._clustering.markets:
+                name = self._markets.get(name.casefold())
+                if name is None:
+                    raise InvalidInput(
+                        f"Column '{column}' holds '{named[row]}' in row {row + 1}, a market that "
+                        f"the model lacks. Use one of: {', '.join(self._clustering.markets)}."
+                    )
+            markets.append(name)
+        return markets
+
+    def _current(self, rows: Rows) -> np.ndarray:
+        return rows.numbers([_CURRENT])[:, 0] if rows.find(_CURRENT) else np.full(len(rows), np.nan)
+
+    def _place(
+        self,
+        stores: Sequence[str | None],
+        ids: Any,
+        named_markets: list[str | None] | None,
+        current: np.ndarray | None,
+        source: Source,
+        notes: list[str],
+    ) -> Scored:
+        clustering = self._clustering
+        markets = [clustering.market_of.get(store or "") for store in stores]
+        if named_markets:
+            markets = [named or known for named, known in zip(named_markets, markets, strict=True)]
+        if self._market_columns and None in markets:
+            notes.append(
+                f"Stores with no known market, placed as if in {clustering.fallback_market}: "
+                f"{markets.count(None):,}. Send a '{self._market_columns[0]}' column to choose."
+            )
+        placed = [market or clustering.fallback_market for market in markets]
+        members: dict[str, list[int]] = {}
+        for position, name in enumerate(placed):
+            members.setdefault(name, []).append(position)
+
+        clusters, confidence, gaps = np.empty(len(stores), dtype=np.int64), np.empty(len(stores)), 0
+        for name, at in members.items():
+            market = clustering.markets[name]
+            values, seasons = source(market.space.names, at)
+            gaps += np.count_nonzero(np.isnan(values))
+            scores = market.classifier.scores(market.space.points(values, seasons))
+            support = market.classifier.support(scores)
+            labels = support.argmax(axis=1)
+            if current is not None:
+                known = np.array([clustering.current(stores[i], name) for i in at])
+                held = _labels_of(market, np.where(np.isnan(current[at]), known, current[at]))
+                labels = stick(scores, labels, held)
+            where = slice(None) if len(members) == 1 else at
+            clusters[where] = market.numbers[labels]
+            confidence[where] = support[np.arange(len(at)), labels]
+        if gaps:
+            notes.append(f"Values that were missing and took the market's median: {gaps:,}.")
+        names = [
+            clustering.markets[market].names[cluster]
+            for market, cluster in zip(placed, clusters.tolist(), strict=True)
+        ]
+        columns = {"store": ids, "market": placed, "cluster": clusters, "label": names}
+        return Scored(columns | {"confidence": confidence}, notes)
+
+
+def _labels_of(market: MarketModel, clusters: np.ndarray) -> np.ndarray:
+    matches = clusters[:, None] == market.numbers
+    if (unknown := ~matches.any(axis=1) & (clusters != -1)).any():
+        raise InvalidInput(
+            f"Column '{_CURRENT}' holds {clusters[unknown][0]:g}, which is not a cluster of the "
+            f"store's market. Use one of {sorted(market.names)}, or leave it blank."
+        )
+    return np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
+
+
+def _ledger_notes(ledger: Ledger) -> list[str]:
+    lost = int(ledger.total("lines").sum() - ledger.total("categorised_lines").sum())
+    return (
+        [f"Lines in no category that the model knows: {lost:,}."]
+        if lost and ledger.categories
+        else []
+    )

@@ -1,0 +1,71 @@
+"""The result tables. Their columns are the same whether or not they have rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from app.stores.chain import Chain
+from app.stores.cleansing import PERCENTILES
+from app.stores.profiles import Row
+
+_TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+_STORE = {"store": _TEXT, "market": _TEXT}
+_CLUSTER = {"market": _TEXT, "cluster": _WHOLE}
+_INDEXED = {"overall": _REAL, "index": _REAL}
+
+LAYOUTS: dict[str, dict[str, pa.DataType]] = {
+    "assignments": _STORE
+    | {"cluster": _WHOLE, "label": _TEXT, "confidence": _REAL, "eligible": _FLAG, "reason": _TEXT},
+    "quarterly": _STORE
+    | {"quarter": _TEXT, "cluster": _WHOLE, "sticky_cluster": _WHOLE}
+    | {"confidence": _REAL, "held_out": _FLAG},
+    "memberships": _STORE | {"technique": _TEXT, "cluster": _WHOLE, "membership": _REAL},
+    "variables": {"market": _TEXT, "variable": _TEXT, "status": _TEXT}
+    | {"weight": _REAL, "reliability": _REAL, "group": _WHOLE, "loading": _REAL, "missing": _WHOLE}
+    | {f"p{level}": _REAL for level in PERCENTILES},
+    "profiles": _CLUSTER | {"variable": _TEXT, "modelling": _FLAG, "mean": _REAL} | _INDEXED,
+    "kpis": _CLUSTER | {"kpi": _TEXT, "value": _REAL} | _INDEXED,
+    "categories": _CLUSTER
+    | {"category": _TEXT, "share": _REAL, **_INDEXED, "sales_per_store_month": _REAL},
+    "best_stores": _STORE | {"cluster": _WHOLE, "rank": _WHOLE, "sales": _REAL, "index": _REAL},
+    "gaps": _STORE
+    | {"cluster": _WHOLE, "category": _TEXT, "share": _REAL, "peer_share": _REAL, "gap": _REAL},
+    "changes": {"market": _TEXT, "from": _WHOLE, "to": _WHOLE, "count": _WHOLE},
+}
+
+
+def build(name: str, by_market: Mapping[str, Sequence[Row]], store_type: str) -> pa.Table:
+    columns = {}
+    for column, kind in LAYOUTS[name].items():
+        values = [
+            market if column == "market" else row[column]
+            for market, rows in by_market.items()
+            for row in rows
+        ]
+        if column == "store":
+            columns[column] = identifiers(values, store_type)
+        else:
+            columns[column] = pa.array(values, kind, from_pandas=True)
+    return pa.table(columns)
+
+
+def features(chain: Chain) -> pa.Table:
+    """One row per store, which `assign` takes as it is."""
+    columns = {"store": identifiers(chain.stores, chain.store_type)}
+    columns["market"] = pa.array(
+        [chain.market_of.get(s, chain.fallback_market) for s in chain.stores]
+    )
+    words: dict[str, np.ndarray] = {}
+    for name, values in zip(chain.figures.names, chain.figures.values.T, strict=True):
+        if name in chain.attributes.levels:
+            attribute, level = chain.attributes.levels[name]
+            words.setdefault(attribute, np.full(len(values), None))[values == 1] = level
+        else:
+            columns.setdefault(name, pa.array(values, from_pandas=True))
+    return pa.table(columns | {name: pa.array(text, _TEXT) for name, text in words.items()})
+
+
+def identifiers(keys: Iterable[str], store_type: str) -> pa.Array:
+    """Canonical keys back in the type that they came in."""
+    return pa.array(keys, _TEXT).cast({"integer": _WHOLE, "number": _REAL}.get(store_type, _TEXT))
