@@ -1,0 +1,1 @@
+"""Backorder prediction: which parts will run out, how likely that is, and why."""

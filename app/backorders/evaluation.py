@@ -1,0 +1,69 @@
+"""Measures a stored model on a later labelled dataset."""
+
+import numpy as np
+
+from app.analysis import Inputs, Run
+from app.backorders.history import left_out_note, read_raw
+from app.backorders.metrics import measure
+from app.backorders.model import Model
+from app.backorders.schemas import BackorderEvaluation, BackorderEvaluationRequest
+from app.backorders.scorer import BackorderScorer
+from app.backorders.splits import require_both_classes
+from app.tables.names import listing
+
+
+def check(request: BackorderEvaluationRequest, inputs: Inputs) -> None:
+    file, layout = inputs.datasets[request.dataset_id], Model.load(inputs.model.folder).layout
+    file.require(layout.columns)
+    for column in map(file.column, layout.numbers):
+        if column.type not in ("integer", "number", "boolean"):
+            file.read([column.name]).numbers([column.name])
+    _labelled(request, inputs)
+
+
+def evaluate(request: BackorderEvaluationRequest, run: Run) -> BackorderEvaluation:
+    file = run.datasets[request.dataset_id]
+    target, rows, labels = _labelled(request, run)
+    scorer = BackorderScorer(run.model)
+    histograms = scorer.model.histograms
+    counts = [np.zeros_like(histogram.counts) for histogram in histograms]
+    batches: list[np.ndarray] = []
+    for raw in read_raw(file, scorer.builder, rows):
+        run.progress(sum(map(len, batches)) / len(rows), "Scoring the rows")
+        batches.append(scorer.probability(raw))
+        for total, histogram, values in zip(
+            counts, histograms, scorer.builder.values(raw).T, strict=True
+        ):
+            total += histogram.count(values)
+
+    drift = [
+        histogram.compare(name, total)
+        for name, histogram, total in zip(scorer.builder.names, histograms, counts, strict=True)
+    ]
+    drift.sort(key=lambda feature: -feature.psi)
+    without_target = file.rows - len(rows)
+    notes = [left_out_note(without_target, target)] if without_target else []
+    if moved := [feature.feature for feature in drift if feature.level == "major"]:
+        notes.append(
+            f"Far from the training data: {listing(moved)}. Check that the export has not "
+            "changed, then train again on newer history."
+        )
+    return BackorderEvaluation(
+        threshold=scorer.threshold,
+        metrics=measure(np.concatenate(batches), labels, scorer.threshold),
+        drift=drift,
+        rows_without_target=without_target,
+        notes=notes,
+    )
+
+
+def _labelled(
+    request: BackorderEvaluationRequest, inputs: Inputs
+) -> tuple[str, np.ndarray, np.ndarray]:
+    """The target's name, the positions of the rows that have one, and their labels."""
+    target = request.target or inputs.model.result["target"]
+    flags = inputs.datasets[request.dataset_id].read([target]).flags(target)
+    rows = np.flatnonzero(~np.isnan(flags))
+    labels = flags[rows] == 1
+    require_both_classes(labels, target, least=1)
+    return target, rows, labels

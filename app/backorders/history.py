@@ -1,0 +1,98 @@
+"""A dataset's labelled rows, divided for validation. Features are read later, batch by batch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+
+from app.analysis import Inputs
+from app.backorders import splits
+from app.backorders.layout import FeatureBuilder
+from app.backorders.schemas import BackorderRequest, BackorderValidation
+from app.backorders.selection import Selection, select
+from app.tables import TableFile
+from app.tables.names import counted, quote
+
+
+@dataclass(frozen=True)
+class History:
+    rows: np.ndarray
+    """The positions in the dataset of the rows that can be used."""
+    labels: np.ndarray
+    split: splits.Split
+    summary: BackorderValidation
+    notes: list[str]
+
+
+def check_training(request: BackorderRequest, inputs: Inputs) -> None:
+    file = inputs.datasets[request.dataset_id]
+    read_history(file, select(request, file), request.seed)
+
+
+def read_history(file: TableFile, selection: Selection, seed: int) -> History:
+    flags = file.read([selection.target]).flags(selection.target)
+    usable = ~np.isnan(flags)
+    without_target = int((~usable).sum())
+    notes = [left_out_note(without_target, selection.target)] if without_target else []
+    if name := selection.date_column:
+        days = file.read([name]).dates(name)
+        if undated := int((usable & np.isnat(days)).sum()):
+            notes.append(left_out_note(undated, name))
+        usable &= ~np.isnat(days)
+
+    rows = np.flatnonzero(usable)
+    labels = flags[rows] == 1
+    splits.require_both_classes(labels, selection.target)
+    parts = _part_numbers(file, selection.id_column, rows)
+    part_count = int(parts.max()) + 1
+    test_from: date | None = None
+    if selection.date_column:
+        days = days[rows]
+        split = splits.by_time(labels, parts, days, seed)
+        test_from = days[split.test].min().item()
+        if part_count == len(rows):
+            part_count = int(np.median(np.unique(days, return_counts=True)[1]))
+    else:
+        split = splits.stratified(labels, parts, seed)
+    summary = BackorderValidation(
+        method="time" if test_from else "stratified" if part_count == len(rows) else "grouped",
+        folds=split.folds.numbers.max() + 1,
+        training_rows=(~split.test).sum(),
+        training_positives=labels[~split.test].sum(),
+        test_rows=split.test.sum(),
+        test_from=test_from,
+        rows_without_target=without_target,
+        parts=part_count,
+    )
+    return History(rows, labels, split, summary, notes)
+
+
+def left_out_note(rows: int, column: str) -> str:
+    return f"Left out {counted(rows, 'row')} with no value in {quote(column)}."
+
+
+def _part_numbers(file: TableFile, id_column: str | None, rows: np.ndarray) -> np.ndarray:
+    """From 0, in order of appearance. A row without an id is a part of its own."""
+    if id_column is None:
+        return np.arange(len(rows))
+    encoded = read_keys(file, id_column, rows).dictionary_encode()
+    numbers = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
+    nameless = numbers < 0
+    numbers[nameless] = len(encoded.dictionary) + np.arange(nameless.sum())
+    return numbers
+
+
+def read_keys(file: TableFile, name: str, rows: np.ndarray) -> pa.Array:
+    return file.read([name]).key_array(name).take(rows)
+
+
+def read_raw(file: TableFile, builder: FeatureBuilder, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """The model's columns at the rising positions `rows`, one batch at a time."""
+    start = 0
+    for batch in file.batches(builder.layout.columns):
+        first, last = np.searchsorted(rows, [start, start + len(batch)])
+        if last > first:
+            yield builder.read(batch)[rows[first:last] - start]
+        start += len(batch)

@@ -1,0 +1,106 @@
+"""From a table's rows to a model's features, the same way in training and in use."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from app.backorders import roles
+from app.backorders.engineering import (
+    DAYS,
+    FEATURES,
+    WELL_KNOWN,
+    build_features,
+    possible_features,
+)
+from app.backorders.schemas import BackorderRoles
+from app.tables import Rows
+from app.tables.names import fold
+
+_UNKNOWN_PERFORMANCE = -99.0
+# Below this, a dictionary codes categories sooner than Arrow does.
+_FEW_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that a model reads."""
+
+    numbers: list[str]
+    categories: dict[str, list[str]]
+    """Each column's known values, the most common first."""
+    roles: BackorderRoles
+    fills: dict[str, float]
+    """Medians of the columns that had too few gaps to learn from. They stand in for a gap."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.numbers, *self.categories]
+
+    @property
+    def category_sizes(self) -> dict[int, int]:
+        """The number of codes, by position. The last code stands for any unknown value."""
+        sizes = (len(values) + 1 for values in self.categories.values())
+        return dict(enumerate(sizes, start=len(self.numbers)))
+
+
+class FeatureBuilder:
+    """A layout made ready for use. The features are its columns, then the engineered ones."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self._columns = columns = layout.columns
+        assigned = roles.assign(layout.roles, layout.numbers)
+        engineered = possible_features(assigned.keys())
+        taken = set(map(fold, columns))
+        self.names = columns + [f"{n} (engineered)" if n in taken else n for n in engineered]
+        self._wanted = np.array([list(FEATURES).index(name) for name in engineered], np.int64)
+        self._places = np.array(
+            [columns.index(assigned[role]) if role in assigned else -1 for role in WELL_KNOWN]
+        )
+        self._days = np.array(
+            [
+                DAYS[layout.roles.lead_time_unit or "days"],
+                layout.roles.sales_days or np.nan,
+                layout.roles.forecast_days or np.nan,
+            ]
+        )
+        self._unknown = np.array(
+            [_UNKNOWN_PERFORMANCE if "perf" in fold(name) else np.nan for name in columns]
+        )
+        self._fills = np.array([layout.fills.get(name, np.nan) for name in columns])
+        self._no_fills = np.full(len(columns), np.nan)
+        self._codes = {
+            name: {None: np.nan} | {value: float(code) for code, value in enumerate(values)}
+            for name, values in layout.categories.items()
+        }
+
+    def read(self, rows: Rows) -> np.ndarray:
+        """The columns as numbers, with a code for each category."""
+        if not self._codes:
+            return rows.numbers(self._columns)
+        rows.require(self._columns)
+        codes = [self._read_codes(rows, name) for name in self._codes]
+        return np.column_stack([rows.numbers(self.layout.numbers), *codes])
+
+    def _read_codes(self, rows: Rows, name: str) -> np.ndarray:
+        if len(rows) < _FEW_ROWS:
+            return self._look_up(rows, name)
+        encoded = rows.key_array(name).dictionary_encode(null_encoding="encode")
+        distinct = Rows.from_arrow(pa.table({name: encoded.dictionary}))
+        return self._look_up(distinct, name)[encoded.indices.to_numpy()]
+
+    def _look_up(self, rows: Rows, name: str) -> np.ndarray:
+        codes, unknown = self._codes[name], len(self.layout.categories[name])
+        return np.array([codes.get(key, unknown) for key in rows.keys(name, among=codes)], float)
+
+    def features(self, raw: np.ndarray) -> np.ndarray:
+        """What the learners see."""
+        return self._build(raw, self._fills).astype(np.float32)
+
+    def values(self, raw: np.ndarray) -> np.ndarray:
+        """What people see: the features at full precision, with every gap left as one."""
+        return self._build(raw, self._no_fills)
+
+    def _build(self, raw: np.ndarray, fills: np.ndarray) -> np.ndarray:
+        return build_features(raw, self._unknown, fills, self._places, self._days, self._wanted)

@@ -1,0 +1,95 @@
+"""Turns the training rows into a layout and a pool of features."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from app.backorders import roles
+from app.backorders.history import History, read_keys, read_raw
+from app.backorders.layout import FeatureBuilder, Layout
+from app.backorders.leaks import find_leaks
+from app.backorders.pool import Pool, thin
+from app.backorders.schemas import BackorderOmission, BackorderRequest, BackorderRoles
+from app.backorders.selection import Selection, nothing_to_learn_from
+from app.tables import TableFile
+
+_MOST_CATEGORY_VALUES = 5_000
+_GAPS_TO_LEARN_FROM = 10
+_TYPICAL_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Prepared:
+    builder: FeatureBuilder
+    pool: Pool
+    typical: np.ndarray
+    """The columns of a plain random sample of the training rows."""
+    left_out: list[BackorderOmission]
+
+
+def prepare(
+    file: TableFile, request: BackorderRequest, selection: Selection, history: History
+) -> Prepared:
+    generator = np.random.default_rng(request.seed)
+    training = ~history.split.test
+    kept, weights = thin(history.labels[training], generator)
+    rows, labels = history.rows[training][kept], history.labels[training][kept]
+    folds = history.split.folds.take(kept)
+    chosen = np.flatnonzero(generator.random(len(rows)) * weights.max() <= weights)
+    typical = generator.permutation(chosen)[:_TYPICAL_ROWS]
+
+    known = {name: _known_values(read_keys(file, name, rows)) for name in selection.categories}
+    everything = Layout(selection.numbers, known, BackorderRoles(), fills={})
+    names, reader = everything.columns, FeatureBuilder(everything)
+    raw = np.empty((len(rows), len(names)))
+    filled = 0
+    for batch in read_raw(file, reader, rows):
+        raw[filled : filled + len(batch)] = reader.values(batch)[:, : len(names)]
+        filled += len(batch)
+
+    leaks = find_leaks(raw, labels, folds.groups, everything.category_sizes, request.seed)
+    allowed = file.require(request.allow_leaks)
+    reasons = {names[column]: "leak" for column in leaks if names[column] not in allowed}
+    reasons |= {name: "constant" for at, name in enumerate(names) if _is_constant(raw[:, at])}
+    left_out = selection.left_out + [
+        BackorderOmission.model_validate({"column": name, "reason": reason})
+        for name, reason in reasons.items()
+    ]
+    if len(reasons) == len(names):
+        raise nothing_to_learn_from(left_out)
+
+    numbers = [name for name in selection.numbers if name not in reasons]
+    layout = replace(
+        everything,
+        numbers=numbers,
+        categories={name: values for name, values in known.items() if name not in reasons},
+        roles=roles.complete(request.roles, numbers),
+        fills={
+            name: float(np.median(present))
+            for at, name in enumerate(selection.numbers)
+            if name not in reasons
+            and np.isnan(raw[:, at]).sum() < _GAPS_TO_LEARN_FROM
+            and len(present := raw[typical, at][~np.isnan(raw[typical, at])])
+        },
+    )
+    builder = FeatureBuilder(layout)
+    columns = [names.index(name) for name in layout.columns]
+    features = np.empty((len(rows), len(builder.names)), np.float32)
+    for start in range(0, len(rows), _TYPICAL_ROWS):
+        block = slice(start, start + _TYPICAL_ROWS)
+        features[block] = builder.features(raw[block].take(columns, axis=1))
+    pool = Pool(
+        features, layout.category_sizes, labels, weights, folds, generator.random(len(rows))
+    )
+    return Prepared(builder, pool, raw[typical].take(columns, axis=1), left_out)
+
+
+def _known_values(keys: pa.Array) -> list[str]:
+    counts = pa.Table.from_struct_array(keys.drop_null().value_counts())
+    ranked = counts.sort_by([("counts", "descending"), ("values", "ascending")])
+    return ranked["values"][:_MOST_CATEGORY_VALUES].to_pylist()
+
+
+def _is_constant(values: np.ndarray) -> bool:
+    return bool(np.isnan(values).all() or (values == values[0]).all())

@@ -1,0 +1,79 @@
+"""The HTTP routes of backorder prediction."""
+
+from app.backorders.schemas import (
+    BackorderEvaluation,
+    BackorderEvaluationRequest,
+    BackorderOptions,
+    BackorderPrediction,
+    BackorderRequest,
+    BackorderResult,
+    BackorderRevision,
+)
+from app.web.analysis_routes import AnalysisRoutes
+
+EXAMPLE_RECORD = {
+    "sku": 1043384,
+    "national_inv": 2,
+    "lead_time": 8,
+    "in_transit_qty": 0,
+    "forecast_3_month": 64,
+    "forecast_6_month": 121,
+    "forecast_9_month": 188,
+    "sales_1_month": 19,
+    "sales_3_month": 58,
+    "sales_6_month": 117,
+    "sales_9_month": 170,
+    "min_bank": 14,
+    "potential_issue": "No",
+    "pieces_past_due": 0,
+    "perf_6_month_avg": 0.62,
+    "perf_12_month_avg": 0.66,
+    "local_bo_qty": 0,
+    "deck_risk": "No",
+    "oe_constraint": "No",
+    "ppap_risk": "No",
+    "stop_auto_buy": "Yes",
+    "rev_stop": "No",
+}
+
+routes = AnalysisRoutes(
+    kind="backorder",
+    prefix="/v1/backorder-models",
+    tag="Backorders",
+    description="Learn from inventory history which parts will go on backorder, and why.",
+    result=BackorderResult,
+)
+routes.training(
+    BackorderRequest,
+    operation_id="train_backorder_model",
+    summary="Train a backorder model",
+    description="The well-known columns (`national_inv`, `lead_time`, ..., `went_on_backorder`) "
+    "need no options. For any other table, name the `target`.",
+)
+routes.scoring(
+    "predict",
+    options=BackorderOptions,
+    result=BackorderPrediction,
+    example={"records": [EXAMPLE_RECORD]},
+    operation_id="predict_backorders",
+    summary="Predict backorders",
+    description="Gives each part's calibrated chance of a backorder, and whether it reaches the "
+    "model's threshold. A null value is a gap.",
+)
+routes.task(
+    "revise",
+    BackorderRevision,
+    operation_id="revise_backorder_threshold",
+    summary="Set another threshold",
+    description="Makes a new version from your costs, a target recall or the number of parts "
+    "that you can review. Nothing is retrained, and probabilities stay as they are.",
+)
+routes.task(
+    "evaluate",
+    BackorderEvaluationRequest,
+    findings=BackorderEvaluation,
+    operation_id="evaluate_backorder_model",
+    summary="Evaluate on later data",
+    description="Measures the model on a labelled dataset, and how far each feature has drifted "
+    "from the training data. The findings are the job's `result`.",
+)

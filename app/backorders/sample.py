@@ -1,0 +1,114 @@
+"""Generated inventory history with a known chance of backorder behind every row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from app.analysis import Demo
+from app.backorders.calibration import sigmoid
+
+
+@dataclass(frozen=True)
+class Sample:
+    table: pa.Table
+    chance: np.ndarray
+    """The true probability from which each row's outcome was drawn."""
+
+
+def inventory(rows: int, seed: int = 0, rate: float = 0.02, stock_level: float = 1.0) -> Sample:
+    """The well-known layout. Thin cover, a poor supplier and `deck_risk` raise the risk."""
+    random = np.random.default_rng(seed)
+    monthly = random.lognormal(1.5, 1.6, rows) * (random.random(rows) < 0.85)
+    stock = random.poisson(stock_level * (monthly + 1) * random.lognormal(0.7, 1.1, rows))
+    stock = np.where(random.random(rows) < 0.005, -random.poisson(monthly / 4), stock)
+    in_transit = random.poisson(monthly) * (random.random(rows) < 0.3)
+    weeks = random.choice([2, 4, 8, 12, 52], rows, p=[0.25, 0.1, 0.48, 0.15, 0.02])
+    reliability = random.beta(6, 1.5, rows)
+    new_supplier = random.random(rows) < 0.06
+    deck_risk = random.random(rows) < 0.2
+    sales = random.poisson(np.outer([1, 2, 3, 3], monthly)).cumsum(axis=0)
+    outlook = monthly * random.lognormal(0, 0.3, rows)
+    forecast = random.poisson(np.outer([3, 3, 3], outlook)).cumsum(axis=0)
+
+    cover = (np.maximum(stock, 0) + 1.5 * in_transit + 0.3) / (outlook + 0.02)
+    risk = -1.5 * np.log(cover) + 3 * (1 - reliability) + 0.3 * np.log(weeks) + 0.7 * deck_risk
+    chance = _at_rate(risk, rate)
+
+    def performance(noise: float) -> np.ndarray:
+        seen = (reliability + random.normal(0, noise, rows)).clip(0, 1).round(2)
+        return np.where(new_supplier, -99.0, seen)
+
+    columns = {
+        "sku": 1_000_000 + random.permutation(rows),
+        "national_inv": stock,
+        "lead_time": pa.array(weeks, mask=new_supplier),
+        "in_transit_qty": in_transit,
+        **{f"forecast_{m}_month": units for m, units in zip((3, 6, 9), forecast, strict=True)},
+        **{f"sales_{m}_month": units for m, units in zip((1, 3, 6, 9), sales, strict=True)},
+        "min_bank": random.poisson(0.7 * monthly),
+        "potential_issue": random.random(rows) < 0.005,
+        "pieces_past_due": random.poisson(monthly)
+        * (random.random(rows) < 0.1 * (1 - reliability)),
+        "perf_6_month_avg": performance(0.06),
+        "perf_12_month_avg": performance(0.04),
+        "local_bo_qty": np.maximum(-stock, 0),
+        "deck_risk": deck_risk,
+        "oe_constraint": random.random(rows) < 0.003,
+        "ppap_risk": random.random(rows) < 0.12,
+        "stop_auto_buy": random.random(rows) < 0.96,
+        "rev_stop": random.random(rows) < 0.003,
+        "went_on_backorder": random.random(rows) < chance,
+    }
+    return Sample(pa.table(columns), chance)
+
+
+def erp_snapshots(
+    parts: int, weeks: int = 1, seed: int = 0, rate: float = 0.15, vendors: int = 40
+) -> Sample:
+    """Another ERP's weekly export. The vendors' and plants' effects are the same for any seed."""
+    vendor_risk = np.random.default_rng(vendors).normal(0, 0.9, vendors)
+    random = np.random.default_rng(seed)
+    rows = parts * weeks
+    part = np.tile(np.arange(parts), weeks)
+    vendor = random.integers(0, vendors, parts)[part]
+    plant = random.integers(0, 4, parts)[part]
+    daily = random.lognormal(0.5, 1.0, parts)[part]
+    lead_days = random.integers(3, 60, parts)[part]
+    on_hand = random.poisson(daily * random.lognormal(3.4, 0.8, rows))
+    on_order = random.poisson(daily * 10) * (random.random(rows) < 0.4)
+    risk = -1.6 * np.log((on_hand + on_order + 1) / (daily * lead_days))
+    chance = _at_rate(risk + vendor_risk[vendor] + 0.9 * (plant == 2), rate)
+    columns = {
+        "Material": np.char.add("M-", (10_000 + part).astype(str)),
+        "Week": np.datetime64("2024-01-01") + 7 * np.repeat(np.arange(weeks), parts),
+        "Vendor": np.char.add("Vendor ", vendor.astype(str)),
+        "Plant": np.array(["Leeds", "Lyon", "Porto", "Turku"])[plant],
+        "Unrestricted": on_hand,
+        "Open PO": on_order,
+        "Delivery time": lead_days,
+        "Issued 30d": random.poisson(daily * 30),
+        "Buffer": random.poisson(daily * 7),
+        "Price": random.lognormal(3, 1, parts).round(2)[part],
+        "Short": random.random(rows) < chance,
+    }
+    return Sample(pa.table(columns), chance)
+
+
+def _at_rate(risk: np.ndarray, rate: float) -> np.ndarray:
+    """Shifts log-odds until the mean chance is `rate`."""
+    low, high = -30.0, 30.0
+    for _ in range(25):
+        shift = (low + high) / 2
+        low, high = (shift, high) if sigmoid(risk + shift).mean() < rate else (low, shift)
+    return sigmoid(risk + low)
+
+
+def demo() -> Demo:
+    return Demo(
+        datasets={
+            "demo-inventory": inventory(40_000, seed=1).table,
+            "demo-inventory-later": inventory(10_000, seed=2, rate=0.03, stock_level=0.65).table,
+        },
+        request={"dataset_id": "demo-inventory", "name": "demo-backorders"},
+    )

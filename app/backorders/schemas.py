@@ -1,0 +1,247 @@
+"""Requests and answers of backorder prediction."""
+
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
+
+from app.schemas import Answer, Strict, TrainingRequest, VersionRequest
+
+ColumnName = Annotated[str, StringConstraints(min_length=1, max_length=1_000)]
+ColumnNames = Annotated[list[ColumnName], Field(max_length=2_000)]
+Days = Annotated[float, Field(ge=1, le=3_660)]
+Cost = Annotated[float, Field(ge=1e-6, le=1e12)]
+PartCount = Annotated[int, Field(ge=1, le=10**9)]
+ThresholdRuleName = Literal["g_mean", "costs", "target_recall", "review_capacity"]
+LeadTimeUnit = Literal["days", "weeks", "months"]
+
+
+class BackorderRoles(Strict):
+    """What your columns mean. Each engineered feature is built if it has the roles it needs."""
+
+    stock: ColumnName | None = None
+    """Units on hand."""
+    lead_time: ColumnName | None = None
+    """Time from ordering to receiving."""
+    lead_time_unit: LeadTimeUnit | None = None
+    """By default the unit in the column's name; else days, or weeks in the well-known layout."""
+    sales: ColumnName | None = None
+    """Units sold over the last `sales_days`."""
+    sales_days: Days | None = None
+    """By default the period in the column's name, as in `sold_30d`, or else three months."""
+    forecast: ColumnName | None = None
+    """Units expected to sell over the next `forecast_days`."""
+    forecast_days: Days | None = None
+    """By default the period in the column's name, or else three months."""
+    in_transit: ColumnName | None = None
+    """Units on their way."""
+    safety_stock: ColumnName | None = None
+    """The least stock that should be held."""
+
+
+class BackorderCosts(Strict):
+    """What each kind of mistake costs, in any one currency."""
+
+    miss: Cost
+    """A backorder that was not flagged."""
+    false_alarm: Cost
+    """A flagged part that did not go on backorder."""
+
+
+class BackorderThresholdRule(Strict):
+    """How the threshold is set: by one of these goals, or with none at the best G-mean."""
+
+    costs: BackorderCosts | None = None
+    """Flag a part when that is cheaper than the risk of missing it."""
+    target_recall: float | None = Field(default=None, gt=0, le=1)
+    """Catch this share of the backorders."""
+    review_capacity: PartCount | None = None
+    """Flag about this many parts out of every `parts_per_review`."""
+    parts_per_review: PartCount | None = None
+    """How many parts you score at a time. By default, as many as the training data has."""
+
+    @model_validator(mode="after")
+    def _has_one_goal(self) -> Self:
+        goals = (self.costs, self.target_recall, self.review_capacity)
+        if sum(goal is not None for goal in goals) > 1:
+            raise ValueError("Give only one of costs, target_recall and review_capacity.")
+        if self.parts_per_review and not self.review_capacity:
+            raise ValueError("parts_per_review needs review_capacity.")
+        return self
+
+
+class BackorderRequest(BackorderThresholdRule, TrainingRequest):
+    """Trains a model on inventory history. The well-known layout needs no options."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset_id": "demo-inventory"}]})
+
+    target: ColumnName | None = None
+    """The yes/no column to predict. By default `went_on_backorder`."""
+    id_column: ColumnName | None = None
+    """Names the part. It is echoed in predictions, and found by itself when left out."""
+    date_column: ColumnName | None = None
+    """When each row was observed. Naming it makes validation go by time."""
+    search: Literal["quick", "full"] = "quick"
+    """`quick` fits a LightGBM ensemble. `full` also tries seven learners and a stack."""
+    roles: BackorderRoles = BackorderRoles()
+    """Maps another ERP's columns to the roles that the engineered features are built from."""
+    categories: ColumnNames = []
+    """Columns of numbers that are codes, such as a plant. Text columns are categories anyway."""
+    exclude: ColumnNames = []
+    """Columns not to learn from."""
+    allow_leaks: ColumnNames = []
+    """Columns to keep even though they seem to give the target away."""
+
+
+class BackorderRevision(BackorderThresholdRule, VersionRequest):
+    """Makes a version with another threshold and no retraining. No goal means the best G-mean."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"target_recall": 0.95}]})
+
+
+class BackorderEvaluationRequest(Strict):
+    """Measures a stored model on a later labelled dataset."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"dataset_id": "demo-inventory-later"}]}
+    )
+
+    dataset_id: str
+    """A dataset's id, or its name for the newest upload of that name."""
+    target: ColumnName | None = None
+    """By default the column that the model was trained to predict."""
+
+
+class BackorderOptions(Strict):
+    """Options of a prediction."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"explain": True}]})
+
+    explain: bool = False
+    """Add the main reasons for each row."""
+    max_reasons: int = Field(default=5, ge=1, le=100)
+    """How many reasons a row gets."""
+
+
+class BackorderReason(Answer):
+    feature: str
+    value: float | str | None
+    """The feature's value in this row; null is a gap."""
+    contribution: float
+    """What it adds to the log-odds of a backorder. Negative values lower the risk."""
+
+
+class BackorderPrediction(Answer):
+    id: Any
+    """The id column as it was sent, or null without one."""
+    probability: float
+    """The calibrated chance of a backorder."""
+    backorder: bool
+    """Whether the probability reaches the model's threshold."""
+    reasons: list[BackorderReason] | None = None
+    """With `explain`: the features that moved this row most, strongest first."""
+
+
+class BackorderMetrics(Answer):
+    """Counts, and the ratios made of them, are at the model's threshold."""
+
+    roc_auc: float
+    pr_auc: float
+    """Average precision."""
+    g_mean: float
+    """The geometric mean of recall and specificity."""
+    recall: float
+    precision: float | None
+    """Null when nothing is flagged."""
+    specificity: float
+    f1: float
+    brier: float
+    log_loss: float
+    base_rate: float
+    """The share of rows that went on backorder."""
+    mean_probability: float
+    """Close to `base_rate` when the model is well calibrated."""
+    rows: int
+    true_positives: int
+    false_positives: int
+    false_negatives: int
+    true_negatives: int
+
+
+class BackorderLearnerScore(Answer):
+    """One learner's figures on the validation rows."""
+
+    learner: str
+    roc_auc: float
+    pr_auc: float
+    g_mean: float
+    served: bool
+
+
+class BackorderImportance(Answer):
+    feature: str
+    importance: float
+    """Its share of all that moves the predictions. The shares add up to 1."""
+
+
+class BackorderOmission(Answer):
+    column: str
+    reason: Literal["leak", "identifier", "date", "constant", "excluded"]
+
+
+class BackorderValidation(Answer):
+    """How the labelled rows were divided."""
+
+    method: Literal["stratified", "grouped", "time"]
+    """`grouped` is stratified too, and keeps the rows of each part together."""
+    folds: int
+    training_rows: int
+    """Rows for fitting, choosing the learner, calibrating and setting the threshold."""
+    training_positives: int
+    test_rows: int
+    """Rows for `metrics` and nothing else."""
+    test_from: date | None
+    """By time: the first day of the test rows."""
+    rows_without_target: int
+    parts: int
+    """The default `parts_per_review`: distinct parts, or without ids a typical date's rows."""
+
+
+class BackorderResult(Answer):
+    threshold: float
+    """A part is flagged when its probability is at least this."""
+    threshold_rule: ThresholdRuleName
+    metrics: BackorderMetrics
+    """On test rows that played no part in making the model."""
+    learner: str
+    """The learner that is served."""
+    leaderboard: list[BackorderLearnerScore]
+    """Best first, by ROC AUC on the validation rows."""
+    importances: list[BackorderImportance]
+    target: str
+    id_column: str | None
+    columns: list[str]
+    """The columns that a prediction needs."""
+    roles: BackorderRoles
+    left_out: list[BackorderOmission]
+    validation: BackorderValidation
+
+
+class BackorderDrift(Answer):
+    feature: str
+    psi: float
+    """The population stability index against the training data."""
+    level: Literal["stable", "moderate", "major"]
+    """Moderate from 0.1 and major from 0.25, beyond what chance gives samples of this size."""
+    missing_before: float
+    """The share of gaps in training."""
+    missing_now: float
+
+
+class BackorderEvaluation(Answer):
+    threshold: float
+    metrics: BackorderMetrics
+    drift: list[BackorderDrift]
+    """Every feature, the most changed first."""
+    rows_without_target: int
+    notes: list[str]

@@ -1,0 +1,86 @@
+"""Answers predictions from a stored model."""
+
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from app.analysis import Scored, StoredModel
+from app.backorders.layout import FeatureBuilder
+from app.backorders.model import Model
+from app.backorders.schemas import BackorderOptions
+from app.backorders.threads import in_blocks
+from app.tables import Rows
+from app.tables.names import counted, quote
+
+Reason = dict[str, str | float | None]
+
+
+class BackorderScorer:
+    def __init__(self, stored: StoredModel) -> None:
+        self.model = Model.load(stored.folder)
+        self.builder = FeatureBuilder(self.model.layout)
+        self.threshold: float = stored.result["threshold"]
+        self._id_column: str | None = stored.result["id_column"]
+        self._category_sizes = self.model.layout.category_sizes
+        # Loads the compiled code now, so that no request waits for it.
+        for rows in (1, 64):
+            gaps = np.full((rows, len(self.model.layout.columns)), np.nan)
+            self.probability(gaps)
+        self.model.contributions(self.builder.features(gaps))
+
+    def score(self, rows: Rows, options: BackorderOptions, /) -> Scored:
+        raw = (
+            self.builder.read(rows) if len(rows) else np.zeros((0, len(self.model.layout.columns)))
+        )
+        probability = self.probability(raw)
+        columns = {
+            "id": self._ids(rows),
+            "probability": probability,
+            "backorder": probability >= self.threshold,
+        }
+        if options.explain:
+            columns["reasons"] = self._reasons(rows, raw, options.max_reasons)
+        return Scored(columns, self._unknown_values(raw) if self._category_sizes else ())
+
+    def probability(self, raw: np.ndarray) -> np.ndarray:
+        return in_blocks(lambda block: self.model.probability(self.builder.features(block)), raw)
+
+    def _ids(self, rows: Rows) -> Any:
+        for name in (self._id_column, "id", "sku"):
+            if name and rows.find(name):
+                return rows.values(name)
+        return [None] * len(rows)
+
+    def _reasons(self, rows: Rows, raw: np.ndarray, most: int) -> list[list[Reason]]:
+        if not len(rows):
+            return []
+        credit = in_blocks(
+            lambda block: self.model.contributions(self.builder.features(block)), raw
+        )
+        strongest = np.argsort(-np.abs(credit), axis=1, kind="stable")[:, :most]
+        contributions = np.take_along_axis(credit, strongest, axis=1).tolist()
+        values = np.take_along_axis(self.builder.values(raw), strongest, axis=1).tolist()
+        names = self.builder.names
+        texts = {at: rows.keys(names[at]) for at in self._category_sizes}
+        return [
+            [
+                {
+                    "feature": names[at],
+                    "value": texts[at][row] if at in texts else None if isnan(value) else value,
+                    "contribution": contribution,
+                }
+                for at, value, contribution in zip(*reasons, strict=True)
+            ]
+            for row, reasons in enumerate(
+                zip(strongest.tolist(), values, contributions, strict=True)
+            )
+        ]
+
+    def _unknown_values(self, raw: np.ndarray) -> list[str]:
+        return [
+            f"{quote(self.builder.names[at])} has a value that training never saw in "
+            f"{counted(int(count), 'row')}. Such a value counts as an average one."
+            for at, size in self._category_sizes.items()
+            if (count := np.count_nonzero(raw[:, at] == size - 1))
+        ]

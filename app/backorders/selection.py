@@ -1,0 +1,142 @@
+"""What each of a dataset's columns is for: target, identifier, feature or nothing."""
+
+import re
+from dataclasses import dataclass
+
+import pyarrow.compute as pc
+
+from app.backorders.roles import named_columns
+from app.backorders.schemas import BackorderOmission, BackorderRequest
+from app.errors import InvalidInput
+from app.tables import Column, TableFile, is_identifier
+from app.tables.names import listing, quote
+
+DEFAULT_TARGET = "went_on_backorder"
+_TARGET_SPELLINGS = (DEFAULT_TARGET, "went_on_back_order")
+_PART = re.compile(r"(?i)sku|item|product|artic|artikel|material|matnr|part(?!ner)|upc|ean|gtin")
+_OWNER = re.compile(
+    r"(?i)vendor|supplier|customer|client|store|shop|site|plant|branch|warehouse|location|buyer"
+    r"|planner|region|country|zip|post|group|class|category|family|type|brand|status"
+)
+# A code that this many parts share on average, such as a supplier's, describes them.
+_PARTS_PER_CATEGORY = 5
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Names are spelt as in the dataset."""
+
+    target: str
+    id_column: str | None
+    date_column: str | None
+    numbers: list[str]
+    categories: list[str]
+    left_out: list[BackorderOmission]
+
+
+def select(request: BackorderRequest, file: TableFile) -> Selection:
+    target = _target(request.target, file)
+    date_column = file.require([request.date_column])[0] if request.date_column else None
+    excluded, coded = file.require(request.exclude), file.require(request.categories)
+    measures = file.require(named_columns(request.roles).values())
+    file.require(request.allow_leaks)
+
+    head = next(file.batches(), None) or file.read()
+    spoken_for = {target, date_column, *measures}
+    distinct = {
+        name: pc.count_distinct(file.read([name]).table[name]).as_py()
+        for name in file.names
+        if name not in spoken_for and is_identifier(head, name)
+    }
+    [id_column] = file.require([request.id_column]) if request.id_column else [_part_id(distinct)]
+    _require_one_use_each(
+        target=[target],
+        id_column=[id_column] if request.id_column else [],
+        date_column=[date_column],
+        roles=measures,
+        categories=coded,
+    )
+    _require_one_use_each(roles=measures, categories=coded, exclude=excluded)
+    parts = distinct.get(id_column or "", file.rows)
+
+    def use(column: Column) -> str:
+        name = column.name
+        if name in excluded:
+            return "excluded"
+        if name in measures:
+            # Raises, naming the row, unless the whole column reads as numbers.
+            file.read([name]).numbers([name])
+            return "number"
+        if name in coded:
+            return "category"
+        if name in distinct:
+            shared = distinct[name] * _PARTS_PER_CATEGORY <= parts or _OWNER.search(name)
+            return "category" if shared and distinct[name] * 2 <= file.rows else "identifier"
+        if column.problem and column.mostly_numeric:
+            raise InvalidInput(f"{column.problem} To train without it, name it in `exclude`.")
+        if column.missing == file.rows:
+            return "constant"
+        if column.type in ("date", "datetime") or _holds_unclear_dates(column):
+            return "date"
+        return "category" if column.type == "text" else "number"
+
+    uses = {c.name: use(c) for c in file.columns if c.name not in (target, id_column, date_column)}
+    selection = Selection(
+        target,
+        id_column,
+        date_column,
+        numbers=[name for name, used in uses.items() if used == "number"],
+        categories=[name for name, used in uses.items() if used == "category"],
+        left_out=[
+            BackorderOmission.model_validate({"column": name, "reason": used})
+            for name, used in uses.items()
+            if used not in ("number", "category")
+        ],
+    )
+    if not selection.numbers and not selection.categories:
+        raise nothing_to_learn_from(selection.left_out)
+    return selection
+
+
+def nothing_to_learn_from(left_out: list[BackorderOmission]) -> InvalidInput:
+    reasons = ", ".join(f"{quote(o.column)} ({o.reason})" for o in left_out[:40]) or "none"
+    return InvalidInput(
+        f"No column is left to learn from. Left out: {reasons}. Add columns such as stock, sales "
+        "and lead time, or name in `allow_leaks` a leak that is really known beforehand."
+    )
+
+
+def _target(named: str | None, file: TableFile) -> str:
+    if named:
+        return file.require([named])[0]
+    if found := next(filter(None, map(file.find, _TARGET_SPELLINGS)), None):
+        return found
+    flags = [column.name for column in file.columns if column.type == "boolean"]
+    raise InvalidInput(
+        f"The table has no column '{DEFAULT_TARGET}'. Name the yes/no column to predict as "
+        f"`target`. {'Its yes/no columns are' if flags else 'It has'} {listing(flags or file.names)}."
+    )
+
+
+def _part_id(distinct: dict[str, int]) -> str | None:
+    """A part's code beats a row's number, since one part's rows must stay together."""
+
+    def merit(name: str) -> tuple[bool, int]:
+        return _PART.search(name) is not None, distinct[name]
+
+    return max((name for name in distinct if not _OWNER.search(name)), key=merit, default=None)
+
+
+def _holds_unclear_dates(column: Column) -> bool:
+    return "date" in (column.problem or "").replace(column.name, "")
+
+
+def _require_one_use_each(**options: list[str] | list[str | None]) -> None:
+    seen: dict[str, str] = {}
+    for option, names in options.items():
+        for name in filter(None, names):
+            if seen.setdefault(name, option) != option:
+                raise InvalidInput(
+                    f"Column {quote(name)} is named in both `{seen[name]}` and `{option}`. "
+                    "Keep it in one."
+                )

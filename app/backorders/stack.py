@@ -1,0 +1,60 @@
+"""Stacks fitted learners under a LightGBM meta-learner, using their out-of-fold scores."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
+
+from app.backorders.calibration import log_loss, sigmoid
+from app.backorders.catalogue import meta_learner
+from app.backorders.learners import Examples, Recipe, fit_forest
+from app.backorders.pool import Pool
+from app.backorders.predictors import Meta, Predictor, side_by_side
+from app.backorders.splits import FOLDS
+from app.backorders.threads import on_threads
+from app.backorders.validation import Validated, calibrated_loss, stops
+
+# Pulls the weights towards an even blend, which is hard to beat when positives are few.
+_EVENNESS = 20.0
+
+
+def stack(bases: Sequence[Validated], pool: Pool, seed: int) -> tuple[Predictor, np.ndarray]:
+    """The stack, and its own scores on rows that its meta-learner was not fitted on."""
+    matrix = side_by_side([base.scores for base in bases])
+    labels = pool.labels[pool.folds.validated]
+    folds = pool.folds.groups[pool.folds.validated] % FOLDS
+    recipe = meta_learner(len(bases))
+    staged = np.zeros((len(stops(recipe)), len(labels)))
+
+    def one_turn(fold: int) -> None:
+        unseen = folds == fold
+        meta = _fit(recipe, Examples(matrix[~unseen], labels[~unseen], seed))
+        asked = matrix[unseen]
+        staged[:, unseen] = meta.blend(asked) + meta.forest.staged_scores(asked, stops(recipe))
+
+    with threadpool_limits(1, "blas"):
+        on_threads(one_turn, range(FOLDS))
+        best = int(np.argmin([calibrated_loss(scores, pool) for scores in staged]))
+        meta = _fit(replace(recipe, rounds=stops(recipe)[best]), Examples(matrix, labels, seed))
+    return Predictor([base.member for base in bases], meta), staged[best]
+
+
+def _fit(recipe: Recipe, examples: Examples) -> Meta:
+    """Trees are poor at averaging, so they start from a weighted mean and correct it."""
+    scores, labels = examples.matrix.astype(np.float64), examples.labels
+    members = scores.shape[1]
+    centres = scores.mean(axis=0)
+    centred, ones = scores - centres, np.ones(len(labels))
+
+    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+        log_odds = line[0] + centred @ line[1:]
+        error, uneven = sigmoid(log_odds) - labels, line[1:] - 1 / members
+        value = len(labels) * log_loss(log_odds, labels, ones) + _EVENNESS * uneven @ uneven
+        return value, np.r_[error.sum(), error @ centred + 2 * _EVENNESS * uneven]
+
+    even = np.r_[centres.mean(), np.full(members, 1 / members)]
+    line = minimize(loss, even, jac=True, bounds=[(None, None)] + [(0, None)] * members).x
+    forest = fit_forest(recipe, replace(examples, start=line[0] + centred @ line[1:]))
+    return Meta(line[1:], float(line[0] - centres @ line[1:]), forest)

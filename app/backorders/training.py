@@ -1,0 +1,121 @@
+"""The training job, from a dataset to a calibrated model with its threshold and metrics."""
+
+import numpy as np
+import pyarrow as pa
+
+from app.analysis import Fitted, Run
+from app.backorders import search
+from app.backorders.calibration import Calibration
+from app.backorders.drift import Histogram
+from app.backorders.history import read_history, read_raw
+from app.backorders.layout import FeatureBuilder, Layout
+from app.backorders.learners import Examples, Recipe, fit_forest
+from app.backorders.model import Model
+from app.backorders.notes import training_notes
+from app.backorders.preparation import Prepared, prepare
+from app.backorders.schemas import (
+    BackorderImportance,
+    BackorderRequest,
+    BackorderResult,
+    BackorderRoles,
+)
+from app.backorders.selection import select
+from app.backorders.threads import in_blocks
+from app.backorders.thresholds import decide
+
+_IMPORTANCE_ROWS = 4_000
+
+
+def train(request: BackorderRequest, run: Run) -> Fitted:
+    file = run.datasets[request.dataset_id]
+    run.progress(0.02, "Reading the history")
+    selection = select(request, file)
+    history = read_history(file, selection, request.seed)
+    run.progress(0.06, "Building features")
+    prepared = prepare(file, request, selection, history)
+    builder, pool = prepared.builder, prepared.pool
+
+    def progress(fraction: float, stage: str) -> None:
+        run.progress(0.12 + 0.8 * fraction, stage)
+
+    notes: list[str] = []
+    if request.search == "full":
+        candidates, notes = search.full_search(pool, request.seed, run.spread, progress)
+    else:
+        candidates = search.quick_search(pool, request.seed, progress)
+    best, leaderboard = search.rank(candidates, pool)
+
+    run.progress(0.92, "Calibrating and testing")
+    labels, weights = pool.labels[pool.folds.validated], pool.weights[pool.folds.validated]
+    calibration = Calibration.fit(best.scores, labels, weights)
+    model = Model(builder.layout, best.predictor, calibration, _histograms(prepared))
+    model.save(run.folder)
+
+    test_rows = history.rows[history.split.test]
+    tested = [
+        in_blocks(model.probability, builder.features(raw))
+        for raw in read_raw(file, builder, test_rows)
+    ]
+    validation = pa.table(
+        {"probability": calibration.probability(best.scores), "actual": labels, "weight": weights}
+    )
+    test = pa.table(
+        {
+            "row": test_rows + 1,
+            "probability": np.concatenate(tested),
+            "actual": history.labels[history.split.test],
+        }
+    )
+    decision = decide(request, validation, test, history.summary.parts)
+    result = BackorderResult(
+        threshold=decision.threshold,
+        threshold_rule=decision.rule,
+        metrics=decision.metrics,
+        learner=best.name,
+        leaderboard=leaderboard,
+        importances=_importances(model, prepared),
+        target=selection.target,
+        id_column=selection.id_column,
+        columns=builder.layout.columns,
+        roles=builder.layout.roles,
+        left_out=prepared.left_out,
+        validation=history.summary,
+    )
+    tables = {
+        "leaderboard": pa.Table.from_pylist([row.model_dump() for row in leaderboard]),
+        "importances": pa.Table.from_pylist([row.model_dump() for row in result.importances]),
+        **decision.tables,
+    }
+    return Fitted(request, result, history.notes + training_notes(request, result) + notes, tables)
+
+
+def warm_up() -> None:
+    """Loads the compiled code, or on a new installation compiles it."""
+    builder = FeatureBuilder(Layout(["a"], {}, BackorderRoles(), {}))
+    matrix = builder.features(np.arange(64.0)[:, None])
+    forest = fit_forest(Recipe("lightgbm", rounds=1), Examples(matrix, matrix[:, 0] > 30, seed=0))
+    forest.score(matrix)
+    forest.score(matrix[:1])
+    forest.contributions(matrix)
+
+
+def _histograms(prepared: Prepared) -> list[Histogram]:
+    sizes = prepared.builder.layout.category_sizes
+    return [
+        Histogram.of_codes(values, sizes[at]) if at in sizes else Histogram.of_numbers(values)
+        for at, values in enumerate(prepared.builder.values(prepared.typical).T.copy())
+    ]
+
+
+def _importances(model: Model, prepared: Prepared) -> list[BackorderImportance]:
+    """The mean size of each feature's contribution, with both classes counting equally."""
+    pool = prepared.pool
+    sizes = np.full(len(prepared.builder.names), 1e-12)
+    for side in (pool.labels, ~pool.labels):
+        rows = np.flatnonzero(side)
+        rows = rows[np.argsort(pool.draws[rows])[: _IMPORTANCE_ROWS // 2]]
+        sizes += np.abs(in_blocks(model.contributions, pool.features[rows])).mean(axis=0)
+    return [
+        BackorderImportance(feature=prepared.builder.names[at], importance=sizes[at] / sizes.sum())
+        for at in np.argsort(-sizes, kind="stable")
+    ]
