@@ -6,6 +6,7 @@ from app.analysis import Analysis, Fitted, Inputs, Run, StoredModel, Task
 from app.clustering import naming
 from app.errors import InvalidInput
 from app.stores.chain import read_ready
+from app.stores.forest import fit_forest
 from app.stores.lines import check_amounts
 from app.stores.masters import read_stores
 from app.stores.model import Clustering, Study
@@ -105,6 +106,7 @@ def report(model: StoredModel) -> str:
 def warm_up() -> None:
     names, stores = ["a", "b"], [str(store) for store in range(8)]
     figures = Figures(names, np.random.default_rng(0).random((len(stores), len(names))))
+    fit_forest(figures.values, np.arange(len(stores)) % 2, seed=0).support(figures.values)
     request = StoreClusteringRequest.model_validate(
         {"dataset_id": "", "columns": {"store": "s"}, "k": [2]}
     )

@@ -81,7 +81,7 @@ def read_lines(
     elif columns.pop("product", None) and "category" not in columns:
         notes.append("Lines have no category. Give `products` to cluster by what stores sell.")
     with open_sales(file, columns) as sales:
-        lines = {
+        lines: dict[str, dict[str, int]] = {
             role: sales.line_counts(role) for role in ("category", "product") if role in columns
         }
         catalogue = make_catalogue(lines, category_of)

@@ -7,20 +7,20 @@ that also sees each store's single quarters, and so learns which variables to tr
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
-TREES = 50
+from app.stores.forest import Forest, fit_forest
+
 _FOLDS = 5
 _MAX_STORES = 4_000
 # The ridge penalty for each row, so that it does not fade in a large market.
 _PENALTY = 0.004
 # Decision values are about 1 at the margin. This makes that a clear lead.
 _SVM_SHARPNESS = 2.0
+_MEDIAN_TO_DEVIATION = 1.4826
 
 
 @dataclass(frozen=True)
@@ -35,22 +35,6 @@ class Examples:
         theirs = kept[self.owners]
         owners = (np.cumsum(kept) - 1)[self.owners[theirs]]
         return Examples(self.points[kept], self.quarter_points[theirs], owners)
-
-
-@dataclass(frozen=True)
-class Forest:
-    """All trees' nodes, end to end. A leaf has no children."""
-
-    roots: np.ndarray
-    children: np.ndarray
-    features: np.ndarray
-    thresholds: np.ndarray
-    shares: np.ndarray
-
-    def support(self, scores: np.ndarray) -> np.ndarray:
-        # The trees were grown on single precision.
-        inputs = np.ascontiguousarray(scores, dtype=np.float32)
-        return _vote(inputs, self.roots, self.children, self.features, self.thresholds, self.shares)
 
 
 @dataclass(frozen=True)
@@ -73,11 +57,12 @@ class Svm:
 class Classifier:
     slopes: np.ndarray
     intercepts: np.ndarray
+    noise: np.ndarray
+    """For two clusters, how much the gap between their scores varies for an unchanged store."""
     forest: Forest | None
     svm: Svm | None
 
     def scores(self, points: np.ndarray) -> np.ndarray:
-        """The difference between two clusters' scores is the log of their odds."""
         return points @ self.slopes + self.intercepts
 
     def support(self, scores: np.ndarray) -> np.ndarray:
@@ -93,7 +78,8 @@ def fit_classifier(examples: Examples, labels: np.ndarray, kind: str, seed: int)
     """`labels` run from 0 with none unused."""
     k = labels.max(initial=0) + 1
     if k == 1:
-        return Classifier(np.zeros((examples.points.shape[1], 1)), np.zeros(1), None, None)
+        slopes = np.zeros((examples.points.shape[1], 1))
+        return Classifier(slopes, np.zeros(1), np.zeros((1, 1)), None, None)
     if len(labels) > _MAX_STORES:
         # Small clusters are kept whole, as they have no stores to spare.
         chances = np.maximum(_MAX_STORES / len(labels), 100 / np.bincount(labels))[labels]
@@ -106,9 +92,10 @@ def fit_classifier(examples: Examples, labels: np.ndarray, kind: str, seed: int)
     if k == 2:
         slopes, intercepts = slopes * [-0.5, 0.5], intercepts * [-0.5, 0.5]
     scores = examples.points @ slopes + intercepts
+    noise = _noise(examples, labels, slopes)
     if kind == "svm":
-        return Classifier(slopes, intercepts, None, fit_svm(scores, labels))
-    return Classifier(slopes, intercepts, flatten(grow_trees(scores, labels, seed)), None)
+        return Classifier(slopes, intercepts, noise, None, fit_svm(scores, labels))
+    return Classifier(slopes, intercepts, noise, fit_forest(scores, labels, seed), None)
 
 
 def agreement(examples: Examples, labels: np.ndarray, kind: str, seed: int) -> float:
@@ -124,32 +111,16 @@ def agreement(examples: Examples, labels: np.ndarray, kind: str, seed: int) -> f
     return float(right / len(labels))
 
 
-def grow_trees(scores: np.ndarray, labels: np.ndarray, seed: int) -> list[DecisionTreeClassifier]:
-    """Breiman's forest. At this size, `RandomForestClassifier` spends most time on bookkeeping."""
-    inputs, rng = scores.astype(np.float32), np.random.RandomState(seed)
-    return [
-        DecisionTreeClassifier(max_features="sqrt", random_state=rng).fit(
-            inputs,
-            labels,
-            np.bincount(rng.randint(len(labels), size=len(labels)), minlength=len(labels)),
-            check_input=False,
-        )
-        for _ in range(TREES)
-    ]
-
-
-def flatten(estimators: list[DecisionTreeClassifier]) -> Forest:
-    trees = [estimator.tree_ for estimator in estimators]
-    sizes = [tree.node_count for tree in trees]
-    roots = np.cumsum([0, *sizes[:-1]])
-    children = np.concatenate([np.column_stack([t.children_left, t.children_right]) for t in trees])
-    return Forest(
-        roots,
-        np.where(children < 0, -1, children + np.repeat(roots, sizes)[:, None]),
-        np.concatenate([tree.feature for tree in trees]),
-        np.concatenate([tree.threshold for tree in trees]),
-        np.concatenate([tree.value[:, 0] for tree in trees]),
-    )
+def _noise(examples: Examples, labels: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """Without quarters to compare, half of the spread within clusters stands in for it."""
+    points = examples.points
+    if len(examples.owners) > len(points):
+        strays = (examples.quarter_points - points[examples.owners]) @ slopes
+    else:
+        centres = np.array([points[labels == i].mean(axis=0) for i in range(slopes.shape[1])])
+        strays = (points - centres[labels]) @ slopes / 2
+    # A median, so that stores that really changed do not pass for noise.
+    return _MEDIAN_TO_DEVIATION * np.median(np.abs(strays[:, None] - strays[..., None]), axis=0)
 
 
 def fit_svm(scores: np.ndarray, labels: np.ndarray) -> Svm:
@@ -161,25 +132,3 @@ def fit_svm(scores: np.ndarray, labels: np.ndarray) -> Svm:
     used = coefficients.any(axis=1)
     intercepts = np.concatenate([machine.intercept_ for machine in machines])
     return Svm(scores[used], coefficients[used], intercepts, float(gamma))
-
-
-@njit(cache=True, nogil=True)
-def _vote(
-    inputs: np.ndarray,
-    roots: np.ndarray,
-    children: np.ndarray,
-    features: np.ndarray,
-    thresholds: np.ndarray,
-    shares: np.ndarray,
-) -> np.ndarray:
-    support = np.zeros((len(inputs), shares.shape[1]))
-    for row in range(len(inputs)):
-        for root in roots:
-            node = root
-            while children[node, 0] >= 0:
-                node = children[node, int(inputs[row, features[node]] > thresholds[node])]
-            for label in range(shares.shape[1]):
-                support[row, label] += shares[node, label]
-        for label in range(shares.shape[1]):
-            support[row, label] /= len(roots)
-    return support

@@ -85,13 +85,13 @@ class Ledger:
 
     def by_quarter(self) -> np.ndarray:
         """By quarter, store and column. The categories follow `columns`."""
-        return self._shaped(self._whole + self._fraction / MILLIONTHS)
+        return self._shaped(_joined(self._whole, self._fraction))
 
     @cached_property
     def totals(self) -> np.ndarray:
         """By store and column."""
         whole, fraction = self._shaped(self._whole), self._shaped(self._fraction)
-        return whole.sum(axis=0) + fraction.sum(axis=0) / MILLIONTHS
+        return _joined(whole.sum(axis=0), fraction.sum(axis=0))
 
     def total(self, measure: str) -> np.ndarray:
         """By store. Zero for a measure that the lines cannot give."""
@@ -124,6 +124,12 @@ class Ledger:
 
     def _shaped(self, cells: np.ndarray) -> np.ndarray:
         return cells.reshape(len(self.quarters), len(self.stores), self._width)
+
+
+def _joined(whole: np.ndarray, fraction: np.ndarray) -> np.ndarray:
+    """One rounding of the exact sum, however it was split between the two."""
+    carry = np.floor(fraction / MILLIONTHS)
+    return ((whole + carry) * MILLIONTHS + (fraction - carry * MILLIONTHS)) / MILLIONTHS
 
 
 def _starts(ordered: np.ndarray) -> np.ndarray:

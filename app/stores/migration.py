@@ -9,8 +9,8 @@ from app.stores.periods import quarter_name
 from app.stores.schemas import StoreMigration, StoreQuarterPair
 from app.stores.variables import History
 
-# Clear evidence for a move: odds of nine to one against the current cluster.
-_CLEAR_LOG_ODDS = np.log(9)
+# Evidence for a move is clear when the new cluster leads by this many standard deviations of noise.
+_CLEAR_LEAD = 2
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,17 @@ def follow(classifier: Classifier, history: History, quarter_points: np.ndarray)
     current = np.full(present.shape[1], -1)
     for quarter, trading in enumerate(present):
         current[trading] = stick(
-            scores[quarter, trading], plain[quarter, trading], current[trading]
+            classifier, scores[quarter, trading], plain[quarter, trading], current[trading]
         )
         sticky[quarter, trading] = current[trading]
     return Track(history, plain, sticky, confidence)
 
 
-def stick(scores: np.ndarray, proposed: np.ndarray, current: np.ndarray) -> np.ndarray:
+def stick(
+    classifier: Classifier, scores: np.ndarray, proposed: np.ndarray, current: np.ndarray
+) -> np.ndarray:
     """The `proposed` label where the evidence is clear or the `current` one is -1."""
     rows = np.arange(len(scores))
-    clear = scores[rows, proposed] - scores[rows, current] >= _CLEAR_LOG_ODDS
+    lead = scores[rows, proposed] - scores[rows, current]
+    clear = lead >= _CLEAR_LEAD * classifier.noise[proposed, current]
     return np.where(clear | (current < 0), proposed, current)

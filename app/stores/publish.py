@@ -67,6 +67,9 @@ def publish(
         name: tables.build(name, {m: own[name] for m, own in rows.items()}, chain.store_type)
         for name in tables.LAYOUTS
     }
+    # Like `features`, it follows the order of the stores rather than of the markets.
+    order = np.argsort(np.concatenate(list(positions.values())))
+    built["assignments"] = built["assignments"].take(order)
     result = StoreClusteringResult(markets=markets, counts=chain.counts)
     return Fitted(request, result, notes, built | {"features": tables.features(chain)})
 

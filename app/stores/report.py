@@ -7,11 +7,12 @@ import pyarrow.compute as pc
 
 from app.analysis import StoredModel
 from app.reports import Bullets, Chart, Section, Stat, Table, Text, charts, number, page, percent
+from app.reports.blocks import Cell
 from app.stores import drawings
 from app.stores.drawings import TECHNIQUES
 from app.stores.model import Study
 from app.stores.profiles import Row
-from app.stores.schemas import StoreClusteringResult, StoreMarket, StoreMigration
+from app.stores.schemas import StoreCandidate, StoreClusteringResult, StoreMarket, StoreMigration
 from app.stores.search import Search
 from app.stores.variables import is_category, readable
 
@@ -83,7 +84,7 @@ def _average(migrations: list[StoreMigration | None], field: str = "average") ->
 
 
 def _overview(markets: list[StoreMarket]) -> Section:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             market.market,
             market.stores,
@@ -124,7 +125,7 @@ def _market_blocks(
 
 
 def _advice(market: StoreMarket) -> list[Any]:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             str(c.cluster),
             c.label,
@@ -160,10 +161,10 @@ def _indices(profiles: list[Row], titles: list[str], drawn: bool) -> list[Any]:
     def contrast(name: str) -> float:
         """A tiny category can have a huge index and still not matter."""
         own = modelling[name]
-        spread = np.std([min(row["index"] or 100, 300) for row in own])
+        spread = np.std([min(row["index"], 300) for row in own])
         return float(spread * (min(own[0]["overall"] * 50, 1) if is_category(name) else 1))
 
-    indexed = [name for name, own in modelling.items() if own[0]["index"] is not None]
+    indexed = [name for name, own in modelling.items() if all(r["index"] is not None for r in own)]
     shown = sorted(indexed, key=contrast, reverse=True)[:_HEAT_ROWS]
     if not shown:
         return []
@@ -172,17 +173,17 @@ def _indices(profiles: list[Row], titles: list[str], drawn: bool) -> list[Any]:
         "Each cluster's mean against the market's, which is 100, for the most telling variables."
     )
     if not drawn:
-        rows = [
+        rows: list[list[Cell]] = [
             [readable(name), *(number(v, 0) for v in own)]
             for name, own in zip(shown, values, strict=True)
         ]
         return [Text(caption), Table(["Variable", *titles], rows)]
     figure, ax = charts.figure(height=0.8 + 0.26 * len(shown))
-    charts.heat_map(
-        ax, values, [readable(name) for name in shown], titles, centre=100, format="{:.0f}"
-    )
-    # One extreme index would bleach all the others.
-    ax.collections[0].norm.halfrange = min(ax.collections[0].norm.halfrange, 150)
+    # One extreme index would bleach all the others, so only the text shows it in full.
+    charts.heat_map(ax, np.clip(values, 0, 200), [readable(n) for n in shown], titles, centre=100)
+    for text in ax.texts:
+        column, row = text.get_position()
+        text.set_text(number(values[row][column], 0))
     return [Chart(figure, caption)]
 
 
@@ -200,7 +201,7 @@ def _categories(categories: list[Row], titles: list[str]) -> list[Any]:
     groups = sorted(
         _grouped(categories, "category").items(), key=lambda g: -(g[1][0]["overall"] or 0)
     )
-    rows = [
+    rows: list[list[Cell]] = [
         [
             name,
             *(_with_index(percent(row["share"]), row["index"]) for row in own),
@@ -216,7 +217,7 @@ def _with_index(value: str, index: float | None) -> str:
 
 
 def _gaps(gaps: list[Row]) -> list[Any]:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             *(str(row["store"]), str(row["cluster"]), row["category"]),
             *(percent(row["share"]), percent(row["peer_share"]), number(row["gap"], 0)),
@@ -236,7 +237,7 @@ def _migration(market: StoreMarket) -> list[Any]:
     latest = market.holdout_migration or market.migration
     if latest is None:
         return []
-    rows = [
+    rows: list[list[Cell]] = [
         [
             *(f"{pair.from_quarter} to {pair.to_quarter}", period, pair.stores, pair.moved),
             *(percent(pair.migration), percent(pair.sticky_migration)),
@@ -246,11 +247,14 @@ def _migration(market: StoreMarket) -> list[Any]:
         for pair in migration.pairs[-_TABLE_ROWS:]
     ]
     titles = [f"cluster {cluster}" for cluster in latest.clusters]
-    matrix = [[f"From {title}", *own] for title, own in zip(titles, latest.matrix, strict=True)]
+    matrix: list[list[Cell]] = [
+        [f"From {title}", *own] for title, own in zip(titles, latest.matrix, strict=True)
+    ]
     scope = "held-out quarters" if market.holdout_migration else "all pairs of quarters"
     return [
         Text(
-            "Each quarter is placed from its own sales alone. Sticky assignment moves a store only on clear evidence."
+            "Each quarter is placed from its own sales alone. "
+            "Sticky assignment moves a store only on clear evidence."
         ),
         Table(["Quarters", "Period", "Stores in both", "Moved", "Migration", "Sticky"], rows),
         Table([f"Stores, over {scope}", *(f"To {title}" for title in titles)], matrix),
@@ -258,22 +262,12 @@ def _migration(market: StoreMarket) -> list[Any]:
 
 
 def _comparison(market: StoreMarket) -> list[Any]:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             *(TECHNIQUES[c.technique], c.k, number(c.silhouette, 3), number(c.dunn, 3)),
             *(percent(c.migration), c.smallest_cluster),
-            "Chosen"
-            if c == market.chosen
-            else "Finalist"
-            if c.finalist
-            else ""
-            if c.valid
-            else "Too small",
-            f"AIC {number(c.aic, 0)}, BIC {number(c.bic, 0)}"
-            if c.aic is not None
-            else f"Partition coefficient {c.partition_coefficient:.2f}"
-            if c.partition_coefficient is not None
-            else "",
+            "Chosen" if c == market.chosen else _status(c),
+            _own_measure(c),
         ]
         for c in market.candidates
     ]
@@ -284,7 +278,8 @@ def _comparison(market: StoreMarket) -> list[Any]:
     }[market.chosen_by or "user"]
     text = (
         f"{how} A cluster needs {market.min_cluster_size} stores. The classifier that places new "
-        f"stores agrees with the clusters on {percent(market.agreement)} of stores that it has not seen."
+        f"stores agrees with the clusters on {percent(market.agreement)} of the stores "
+        "that it has not seen."
     )
     headers = [
         "Technique",
@@ -298,3 +293,17 @@ def _comparison(market: StoreMarket) -> list[Any]:
     ]
     chosen = {i for i, candidate in enumerate(market.candidates) if candidate == market.chosen}
     return [Text(text), Table(headers, rows, chosen)]
+
+
+def _status(candidate: StoreCandidate) -> str:
+    if not candidate.valid:
+        return "Too small"
+    return "Finalist" if candidate.finalist else ""
+
+
+def _own_measure(candidate: StoreCandidate) -> str:
+    return {
+        "gmm": f"AIC {number(candidate.aic, 0)}, BIC {number(candidate.bic, 0)}",
+        "fcm": f"Partition coefficient {number(candidate.partition_coefficient, 2)}",
+        "som": f"Neighbour distance {number(candidate.neighbour_distance, 2)}",
+    }.get(candidate.technique, "")

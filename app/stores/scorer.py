@@ -1,6 +1,6 @@
 """Places stores in a stored model's clusters, from sales lines or from ready rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,7 @@ class StoreScorer:
         self._fixed = set(self._clustering.attributes.figures.names)
         self._levels = self._clustering.attributes.levels
         used = {name for market in self._clustering.markets.values() for name in market.space.names}
-        self._needed = variables.roles_behind(used - self._fixed)
+        self._from_sales = used - self._fixed
 
     def score(self, rows: Rows, options: StoreAssignOptions, /) -> Scored:
         if not len(rows):
@@ -89,7 +89,7 @@ class StoreScorer:
                 "The model was fitted on one row per store, so it cannot read sales lines. "
                 "Train it on sales lines."
             )
-        roles = {"store", "date", "sales"} | self._needed
+        roles = {"store", "date", "sales"} | variables.roles_behind(self._from_sales)
         columns = {role: name for role, name in self._columns.items() if role in roles}
         columns.pop("category", None)
         sources = {role: self._columns[role] for role in recipe.catalogue.positions}
@@ -104,8 +104,7 @@ class StoreScorer:
             return False
         if table.find(self._columns["date"]):
             return True
-        markets = self._clustering.markets.values()
-        return not any(table.find(name) for market in markets for name in market.space.names)
+        return bool(self._from_sales) and not any(map(table.find, self._from_sales))
 
     def _roll_up(self, file: TableFile) -> tuple[Ledger, Recipe, list[str]]:
         columns, recipe = self.line_columns(file)
@@ -150,7 +149,9 @@ class StoreScorer:
 
         ids = rows.values(key) if key else stores
         current = self._current(rows) if options.sticky else None
-        return self._place(stores, ids, self._named_markets(rows, None), current, source, [])
+        return self._place(
+            stores, ids, self._named_markets(rows, range(len(rows))), current, source, []
+        )
 
     def _ready_column(self, rows: Rows, stores: Sequence[str | None], name: str) -> np.ndarray:
         """An attribute that the rows leave out comes from the store master."""
@@ -163,13 +164,13 @@ class StoreScorer:
             else indicator(rows.keys(column, {level}), level)
         )
 
-    def _named_markets(self, rows: Rows, at: np.ndarray | None) -> list[str | None] | None:
+    def _named_markets(self, rows: Rows, at: Iterable[int]) -> list[str | None] | None:
         column = next(filter(None, map(rows.find, self._market_columns)), None)
         if column is None:
             return None
         named = rows.keys(column, self._clustering.markets)
         markets: list[str | None] = []
-        for row in range(len(named)) if at is None else at:
+        for row in at:
             name = named[row]
             if name is not None and name not in self._clustering.markets:
                 name = self._markets.get(name.casefold())
@@ -218,7 +219,7 @@ class StoreScorer:
             if current is not None:
                 known = np.array([clustering.current(stores[i], name) for i in at])
                 held = _labels_of(market, np.where(np.isnan(current[at]), known, current[at]))
-                labels = stick(scores, labels, held)
+                labels = stick(market.classifier, scores, labels, held)
             where = slice(None) if len(members) == 1 else at
             clusters[where] = market.numbers[labels]
             confidence[where] = support[np.arange(len(at)), labels]

@@ -194,7 +194,7 @@ def _min_size(market: Market, stores: int, attainable: int) -> tuple[int, list[s
             )
         return asked, []
     roomy = stores >= DEFAULT_MIN_SIZE * most
-    size = min(DEFAULT_MIN_SIZE if roomy else max(stores // (3 * most), 2), attainable)
+    size = min(DEFAULT_MIN_SIZE if roomy else max(stores // (3 * most), 3), attainable)
     if size == DEFAULT_MIN_SIZE:
         return size, []
     why = "no candidate reaches that" if roomy else f"only {stores} stores are eligible"

@@ -9,12 +9,12 @@ from app.stores import cleansing, steadiness, varclus
 from app.stores.cleansing import Scale
 from app.stores.variables import Figures, History, is_category
 
-# A variable should hold more signal than noise in a quarter. Where sales are too thin for any
-# mix to pass that test, the lower floor asks the same of a year.
-_FLOORS = (0.5, 0.2)
+# In a quarter, a steady variable holds twice as much signal as noise. A usable one holds more
+# signal than noise at least over a year, and is taken where steady ones are few.
+_STEADY = 2 / 3
+_USABLE = 0.2
 _SAME_THING = 0.9
-_KEPT_PER_THEME = 3
-_A,_B,_P=1,1,2
+_KEPT_PER_GROUP = 3
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def select(figures: Figures, history: History, wishes: Wishes, market: str) -> t
     dropped |= {i: "near-constant" for i, name in enumerate(names) if name in wishes.forced}
     pool = [i for i in range(len(names)) if i not in dropped]
     if measured is not None:
-        dropped |= _unsteady(names, pool, reliability)
+        dropped |= _unsteady(pool, reliability, enough=wishes.count // 2 + 1)
         pool = [i for i in pool if i not in dropped]
         dropped |= _repeats(names, forced, pool, reliability, correlations)
         pool = [i for i in pool if i not in dropped]
@@ -86,12 +86,12 @@ def select(figures: Figures, history: History, wishes: Wishes, market: str) -> t
     group_of, loading = np.full((2, len(names)), np.nan)
     room = max(wishes.count - len(forced), 0)
     among = correlations[np.ix_(pool, pool)]
-    themes = varclus.cluster_variables(among, room // _KEPT_PER_THEME + 1)
-    for number, theme in enumerate(themes, start=1):
-        members = [pool[i] for i in theme]
-        group_of[members], loading[members] = number, varclus.loadings(among, theme)
-    merit = (loading**_A * reliability**_B).round(9)
-    leaders = {max((pool[i] for i in theme), key=merit.__getitem__) for theme in themes}
+    groups = varclus.cluster_variables(among, room // _KEPT_PER_GROUP + 1)
+    for number, group in enumerate(groups, start=1):
+        members = [pool[i] for i in group]
+        group_of[members], loading[members] = number, varclus.loadings(among, group)
+    merit = (loading * reliability).round(9)
+    leaders = {max((pool[i] for i in group), key=merit.__getitem__) for group in groups}
     chosen = forced + sorted(pool, key=lambda i: (i not in leaders, -merit[i]))[:room]
     if not chosen:
         raise InvalidInput(
@@ -105,7 +105,7 @@ def select(figures: Figures, history: History, wishes: Wishes, market: str) -> t
     statuses = dropped | dict.fromkeys(chosen, "selected") | dict.fromkeys(forced, "forced in")
     audit = Audit(
         names,
-        [statuses.get(i, "represented by another in its group") for i in range(len(names))],
+        [statuses.get(i, "outranked") for i in range(len(names))],
         {
             "weight": weight,
             "reliability": reliability * (np.nan if measured is None else 1),
@@ -118,10 +118,13 @@ def select(figures: Figures, history: History, wishes: Wishes, market: str) -> t
     return Space([names[i] for i in chosen], scale.only(chosen), weight[chosen]), audit
 
 
-def _unsteady(names: list[str], pool: list[int], reliability: np.ndarray) -> dict[int, str]:
-    mix = [i for i in pool if is_category(names[i])] or pool
-    floor = _FLOORS[0] if (reliability[mix] >= _FLOORS[0]).sum() >= 2 else _FLOORS[1]
-    weak = [i for i in pool if reliability[i] < floor]
+def _unsteady(pool: list[int], reliability: np.ndarray, enough: int) -> dict[int, str]:
+    ranked = sorted(pool, key=lambda i: -reliability[i])
+    weak = [
+        i
+        for rank, i in enumerate(ranked)
+        if reliability[i] < (_USABLE if rank < enough else _STEADY)
+    ]
     return dict.fromkeys(weak, "unsteady between quarters") if len(weak) < len(pool) else {}
 
 
@@ -150,5 +153,5 @@ def _weights(names: list[str], reliability: np.ndarray, forced: list[str]) -> np
     """
     mix = reliability[[is_category(name) for name in names]]
     ceiling = (mix if len(mix) else reliability).max()
-    weights = np.minimum(reliability / ceiling, 1) ** _P if ceiling else np.ones(len(names))
+    weights = np.minimum(reliability / ceiling, 1) ** 2 if ceiling else np.ones(len(names))
     return np.where([name in forced for name in names], 1, weights)
