@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.errors import InvalidInput
+from app.segmentation.features import LARGEST
 from app.segmentation.schemas import SegmentationAbc, SegmentationRequest, SegmentationXyz
 from app.tables import Rows
 
@@ -72,7 +73,7 @@ def abc_columns(source: SegmentationAbc) -> list[str]:
 
 
 def abc_values(source: SegmentationAbc, rows: Rows) -> np.ndarray:
-    return rows.numbers(abc_columns(source)).prod(axis=1)
+    return rows.numbers(abc_columns(source)).clip(-LARGEST, LARGEST).prod(axis=1)
 
 
 def class_columns(request: SegmentationRequest) -> list[str]:

@@ -43,8 +43,8 @@ def choose_roles(request: SegmentationRequest, file: TableFile) -> Roles:
     features = named
     if request.features is None:
         periods = file.require(request.xyz.demand or []) if request.xyz else []
-        others = [name for name in file.names if name != id_column and name not in named]
-        measures, notes = _default_measures(others, periods, file, head)
+        others = [name for name in file.names if name not in named]
+        measures, notes = _default_measures(others, id_column, periods, file, head)
         features = [*measures, *named]
 
     weights = dict(zip(file.require(list(request.weights)), request.weights.values(), strict=True))
@@ -68,12 +68,12 @@ def quoted(names: list[str], most: int = 12) -> str:
 
 
 def _default_measures(
-    names: list[str], periods: list[str], file: TableFile, head: Rows
+    names: list[str], id_column: str | None, periods: list[str], file: TableFile, head: Rows
 ) -> tuple[list[str], list[str]]:
     identifiers, words, empty, codes, demand, measures = [], [], [], [], [], []
     for name in names:
         column = file.column(name)
-        if is_identifier(head, name):
+        if name == id_column or is_identifier(head, name):
             identifiers.append(name)
         elif column.mostly_numeric:
             raise InvalidInput(f"{column.problem} Or list the other columns in `features`.")

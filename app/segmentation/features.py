@@ -1,8 +1,9 @@
 """From a SKU's columns to a point in the space where distances are measured."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,10 +17,11 @@ from app.tables import Rows
 # is enough to shape the segments, while a long list of categories cannot drown the measures.
 CATEGORY_HEIGHT = 0.5
 _MOST_LEVELS = 30
+_MANY_ZEROS = 0.1
 _SHAPE_ROWS = 50_000
 _CHUNK_ROWS = 16_384
 # Far beyond any measure, yet safe to square. Some exports write 1e308 for "unknown".
-_LARGEST = 1e100
+LARGEST = 1e50
 
 
 @dataclass(frozen=True)
@@ -117,17 +119,42 @@ class Features:
         )
 
 
+@dataclass
+class _Findings:
+    """The columns that needed each treatment."""
+
+    constant: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    zeros: list[str] = field(default_factory=list)
+    logged: list[str] = field(default_factory=list)
+    extremes: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
+
+    def notes(self) -> list[str]:
+        notes = {
+            "Dropped as constant: {}.": self.constant,
+            "Gaps were filled (imputed) with the median in {}.": self.gaps,
+            "Zeros were taken at face value in {}. Where they stand for unknown values, "
+            "name the column in `zero_means_missing`.": self.zeros,
+            "Heavy tails were tamed by a logarithmic scale in {}.": self.logged,
+            "Extreme values were capped in {}.": self.extremes,
+            f"Blanks, and values beyond the {_MOST_LEVELS} commonest, count as one group "
+            "in {}.": self.others,
+        }
+        return [note.format(", ".join(columns)) for note, columns in notes.items() if columns]
+
+
 def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, Skus, list[str]]:
     """Also returns `rows` as the features read them, and notes on what was done to the columns."""
     numbers = _read_numbers(
         rows, {name: name in roles.zero_means_missing for name in roles.measures}
     )
-    notes: list[str] = []
+    findings = _Findings()
     measures = [
-        _fit_measure(name, values.copy(), roles, tame_tails, notes)
+        _fit_measure(name, values.copy(), roles, tame_tails, findings)
         for name, values in zip(roles.measures, numbers.T, strict=True)
     ]
-    categories = [_fit_category(name, rows, roles, notes) for name in roles.categories]
+    categories = [_fit_category(name, rows, roles, findings) for name in roles.categories]
     features = Features(list(filter(None, measures)), list(filter(None, categories)))
     constant = [name for name in roles.measures + roles.categories if name not in features.names]
     if not features.names:
@@ -136,11 +163,9 @@ def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, 
             "Use columns in which the SKUs differ."
         )
     if constant:
-        notes.insert(0, f"Dropped as constant: {quoted(constant)}.")
+        findings.constant = [f"'{name}'" for name in constant]
         numbers = np.ascontiguousarray(numbers[:, [bool(measure) for measure in measures]])
-    if logged := [measure.name for measure in features.measures if measure.knee]:
-        notes.append(f"Put on a logarithmic scale for their heavy tails: {quoted(logged)}.")
-    return features, Skus(numbers, _read_codes(rows, features.categories)), notes
+    return features, Skus(numbers, _read_codes(rows, features.categories)), findings.notes()
 
 
 def _read_numbers(rows: Rows, zero_means_missing: dict[str, bool]) -> np.ndarray:
@@ -148,28 +173,33 @@ def _read_numbers(rows: Rows, zero_means_missing: dict[str, bool]) -> np.ndarray
     for position, applies in enumerate(zero_means_missing.values()):
         if applies:
             numbers[numbers[:, position] == 0, position] = np.nan
-    return numbers.clip(-_LARGEST, _LARGEST, out=numbers)
+    return numbers.clip(-LARGEST, LARGEST, out=numbers)
 
 
 def _read_codes(rows: Rows, categories: list[Category]) -> np.ndarray:
     codes = np.empty((len(rows), len(categories)), dtype=np.int8)
     for position, category in enumerate(categories):
-        known: dict[str | None, int] = {level: code for code, level in enumerate(category.levels)}
-        codes[:, position] = [known.get(key, -1) for key in rows.keys(category.name, among=known)]
+        known = {level: code for code, level in enumerate(category.levels)}
+        codes[:, position] = [known.get(key or "", -1) for key in rows.keys(category.name, known)]
     return codes
 
 
 def _fit_measure(
-    name: str, values: np.ndarray, roles: Roles, tame_tails: bool, notes: list[str]
+    name: str, values: np.ndarray, roles: Roles, tame_tails: bool, findings: _Findings
 ) -> Measure | None:
     gaps = np.isnan(values)
     known = values[~gaps] if gaps.any() else values
-    if not len(known) or known.min() == known.max():
-        return None
     known.sort()
+    # Scaling would blow up the rounding noise of a computed constant to the whole range.
+    if not len(known) or math.isclose(known[0], known[-1], rel_tol=1e-12, abs_tol=1e-30):
+        return None
     median = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
-    if gaps.any():
-        notes.append(f"Filled {gaps.sum():,} gaps in '{name}' with its median, {median:,.6g}.")
+    if len(known) < len(values):
+        findings.gaps.append(f"'{name}' ({len(values) - len(known):,})")
+    zeros = np.count_nonzero(known == 0)
+    flag = bool(zeros and zeros + np.count_nonzero(known == 1) == len(known))
+    if zeros > _MANY_ZEROS * len(known) and known[0] == 0 and not flag:
+        findings.zeros.append(f"'{name}' ({zeros / len(known):.0%})")
 
     # Evenly spaced order statistics have the shape of the whole column.
     stride = -(-len(known) // _SHAPE_ROWS)
@@ -180,10 +210,11 @@ def _fit_measure(
         floor, ceiling = tails.fences(scaled[stride // 2 :: stride])
         first, end = int(scaled.searchsorted(floor)), int(scaled.searchsorted(ceiling, "right"))
     if extreme := len(known) - (end - first):
-        notes.append(
-            f"Capped {extreme:,} extreme value{'s' * (extreme > 1)} of '{name}' "
-            f"to the range of the others, {known[first]:,.6g} to {known[end - 1]:,.6g}."
+        findings.extremes.append(
+            f"'{name}' ({extreme:,} outside {known[first]:,.6g} to {known[end - 1]:,.6g})"
         )
+    if knee:
+        findings.logged.append(f"'{name}'")
     return Measure(
         name=name,
         weight=roles.weights.get(name, 1.0),
@@ -192,11 +223,11 @@ def _fit_measure(
         knee=knee,
         low=float(scaled[first]),
         high=float(scaled[end - 1]),
-        flag=bool(known[0] == 0 and known[-1] == 1 and np.isin(known, (0, 1)).all()),
+        flag=flag,
     )
 
 
-def _fit_category(name: str, rows: Rows, roles: Roles, notes: list[str]) -> Category | None:
+def _fit_category(name: str, rows: Rows, roles: Roles, findings: _Findings) -> Category | None:
     counts = Counter(rows.keys(name))
     if len(counts) < 2:
         return None
@@ -208,8 +239,5 @@ def _fit_category(name: str, rows: Rows, roles: Roles, notes: list[str]) -> Cate
         )
     levels = present[:_MOST_LEVELS]
     if others := len(rows) - sum(counts[level] for level in levels):
-        notes.append(
-            f"'{name}' is a category with {len(levels)} values told apart. "
-            f"The {others:,} SKUs with a rarer value or none count as 'other'."
-        )
+        findings.others.append(f"'{name}' ({others:,} SKUs)")
     return Category(name, roles.weights.get(name, 1.0), levels)

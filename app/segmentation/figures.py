@@ -47,14 +47,14 @@ class View:
         largest.sort(key=lambda segment: segment.segment)
         return [(segment, charts.colour(i)) for i, segment in enumerate(largest)]
 
-    def scope(self, features_shown: int, rows_shown: int) -> str:
-        """What a chart leaves out, for its caption."""
+    def scope(self, features_shown: int, rows_shown: int, coloured: bool = True) -> str:
+        """What a chart or table leaves out, for its caption."""
         limits = {
             f"a sample of {rows_shown:,} SKUs": rows_shown < self.result.rows,
             f"the {features_shown} most telling features": (
                 features_shown < len(self.features.measures)
             ),
-            f"the {_COLOURS} largest segments": len(self.result.segments) > _COLOURS,
+            f"the {_COLOURS} largest segments": coloured and len(self.result.segments) > _COLOURS,
         }
         applying = [words for words, applies in limits.items() if applies]
         return f" Shown: {', '.join(applying)}." if applying else ""
@@ -183,7 +183,6 @@ def correlations(view: View) -> list[Chart]:
     names = [heading(view.features.measures[position].name) for position in shown]
     figure, ax = charts.figure(height=1.0 + 0.33 * len(values))
     charts.heat_map(ax, values, names[1:], names[:-1], centre=0, format="{:z.2f}")
-    ax.collections[0].set_clim(-1, 1)
     caption = (
         "Pearson correlations, on the scales above: near 1 two features rise together, "
         "and near -1 one falls as the other rises."

@@ -9,7 +9,7 @@ from app.segmentation.schemas import SegmentationResult, SegmentationSegment
 from app.segmentation.segmenter import Segmenter
 from app.segmentation.versions import Portrait
 
-_TABLE_FEATURES = 6
+_TABLE_FEATURES = 7
 _CANDIDATES_LISTED = 6
 # Kaufman and Rousseeuw's reading of the mean silhouette, in plain words.
 _VERDICTS = (
@@ -36,7 +36,8 @@ def render(model: StoredModel) -> str:
 
 def _conclusion(result: SegmentationResult) -> str:
     largest = max(result.segments, key=lambda segment: segment.size)
-    silhouette = result.chosen.silhouette or 0
+    # A projection flatters the segments, so the verdict rests on all features.
+    silhouette = result.chosen.silhouette_all_features or 0
     verdict = next(words for least, words in _VERDICTS if silhouette >= least)
     conclusion = (
         f"The {result.rows:,} SKUs fall into {result.chosen.k} segments. {verdict} "
@@ -55,8 +56,8 @@ def _stats(result: SegmentationResult) -> list[Stat]:
     return [
         Stat("SKUs", number(result.rows), f"compared on {len(result.features)} features"),
         Stat("Segments", number(result.chosen.k), f"from {len(result.candidates)} candidates"),
-        Stat("Silhouette", number(result.chosen.silhouette, 3), "1 is perfect separation, 0 none"),
-        Stat("Outliers", number(outliers), "SKUs that fit no segment well"),
+        Stat("Silhouette", number(result.chosen.silhouette, 3), "separation, at best 1"),
+        Stat("Outliers", number(outliers), "fit no segment well"),
     ]
 
 
@@ -70,7 +71,8 @@ def _segments(view: figures.View) -> Section:
             for s in segments
         ],
     )
-    medians = "Each figure is the segment's median: half of its SKUs lie above it, half below."
+    medians = "Features show the segment's median: half of its SKUs lie above it, half below."
+    medians += view.scope(len(shown), view.result.rows, coloured=False)
     mixes = [
         Table(
             ["Segment", f"Commonest values of {category.name}"],

@@ -18,14 +18,17 @@ from app.segmentation.schemas import Ranking, SegmentationCandidate, Segmentatio
 _DEFAULT_KS = range(2, 10)
 _DEFAULT_PROJECTIONS = 2
 _VARIANCE_KEPT = 0.8
+# Small groups make most starts miss the best split, and on a small table starts cost little.
 _STARTS = 20
+_SMALL_TABLE_STARTS = 60
+_SMALL_TABLE_ROWS = 3_000
 _FEWEST_ROWS = 4
 _POOL_ROWS = 50_000
 _EXACT_ROWS = 20_000
 _SAMPLE_ROWS = 10_000
 _SAMPLE_ROWS_A_SEGMENT = 20
 # In rows x centres x dimensions: from here a projection takes seconds, which repays sending it.
-_WORTH_SPREADING = 2e8
+_WORTH_SPREADING = 4e8
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Candidate:
     silhouette: float | None
     silhouette_all_features: float | None
 
-    def objection(self, min_share: float) -> str | None:
+    def objection(self, min_share: float, singles: bool) -> str | None:
         smallest, rows = self.sizes[-1], sum(self.sizes)
         if not smallest:
             return f"The SKUs form only {np.count_nonzero(self.sizes)} distinct groups."
@@ -49,7 +52,7 @@ class Candidate:
                 f"Its smallest segment holds {smallest:,} of {rows:,} SKUs, "
                 f"under the minimum of {100 * min_share:g}%."
             )
-        if smallest == 1 and min_share:
+        if smallest == 1 and not singles:
             return "One of its segments is a single SKU."
         return None
 
@@ -61,14 +64,21 @@ class Grid:
 
     def ranked(self, by: Ranking, min_share: float) -> list[SegmentationCandidate]:
         """Best first. Of equals, the simpler one leads."""
+        # Under 100 rows one SKU passes for 1%. It may be a segment only for want of anything else.
+        singles = not min_share or all(c.objection(min_share, False) for c in self.candidates)
 
         def order(candidate: Candidate) -> tuple[bool, float, int, int]:
             score = round(getattr(candidate, by) or 0, 6)
-            return bool(candidate.objection(min_share)), -score, candidate.k, candidate.components
+            return (
+                bool(candidate.objection(min_share, singles)),
+                -score,
+                candidate.k,
+                candidate.components,
+            )
 
         return [
             SegmentationCandidate(
-                **vars(candidate), rank=rank, rejected=candidate.objection(min_share)
+                **vars(candidate), rank=rank, rejected=candidate.objection(min_share, singles)
             )
             for rank, candidate in enumerate(sorted(self.candidates, key=order), start=1)
         ]
@@ -93,8 +103,9 @@ class Judging:
 
 
 def fit_projection(part: Fitting) -> list[np.ndarray]:
+    starts = _SMALL_TABLE_STARTS if len(part.points) < _SMALL_TABLE_ROWS else _STARTS
     with ThreadPoolExecutor(threads()) as pool:
-        return list(pool.map(lambda k: find_centres(part.points, k, part.seed, _STARTS), part.ks))
+        return list(pool.map(lambda k: find_centres(part.points, k, part.seed, starts), part.ks))
 
 
 def judge_projection(part: Judging) -> np.ndarray:
@@ -180,8 +191,8 @@ def search(
             variance_kept=min(float(projection.explained[:count].sum()), 1.0) if count else 1.0,
             centres=found,
             sizes=sizes[i],
-            silhouette=None if np.isnan(own[i]) else float(own[i]),
-            silhouette_all_features=None if np.isnan(overall[i]) else float(overall[i]),
+            silhouette=float(own[i]) if all(sizes[i]) else None,
+            silhouette_all_features=float(overall[i]) if all(sizes[i]) else None,
         )
         for i, ((count, k), found) in enumerate(centres.items())
     ]

@@ -112,12 +112,14 @@ def outlier_reaches(
     """Tukey's far fence on each segment's distances.
 
     A segment of near-duplicates would have a fence of almost nothing, so none is tighter than
-    that of all SKUs together, or than a tenth of a feature's range.
+    that of all SKUs together, or than the distance that 99% of them keep. That distance counts
+    from a tenth to a half of a feature's range, lest many wild SKUs vouch for each other.
     """
 
     def far_fence(values: np.ndarray) -> float:
         lower, upper = np.quantile(values, (0.25, 0.75))
         return upper + 3 * (upper - lower)
 
-    least = max(far_fence(distances), 0.1 * features.weights.max())
+    span = features.weights.max()
+    least = max(far_fence(distances), np.quantile(distances, 0.99).clip(span / 10, span / 2))
     return np.array([max(far_fence(distances[rows]), least) for rows in members])

@@ -8,7 +8,7 @@ import numpy as np
 
 _TAIL_SHARE = 0.01
 _HEAVY_SKEW = 2.5
-_HEAVY_REACH = 30  # Times the median.
+_HEAVY_RATIO = 30
 _BULK_SHARE = 0.9
 _BULK_SKEW = 0.5
 _FEWEST_VALUES = 8
@@ -19,13 +19,19 @@ def log_knee(values: np.ndarray) -> float:
     sizes = np.sort(np.abs(values[values != 0]))
     if len(sizes) < _FEWEST_VALUES:
         return 0.0
+    both_signs = values.min() < 0 < values.max()
     usual = sizes[sizes <= fences(sizes)[1]]
-    stretched = _skew(usual) > _HEAVY_SKEW or usual[-1] > _HEAVY_REACH * np.median(usual)
+    tenth, lower, median, upper = np.quantile(sizes, (0.1, 0.25, 0.5, 0.75))
+    stretched = (
+        _skew(usual) > _HEAVY_SKEW
+        or usual[-1] > _HEAVY_RATIO * median
+        or (upper > _HEAVY_RATIO * lower and not both_signs)
+    )
     # A true tail already shows in the bulk. A small, distant group does not, and needs no taming.
     if not stretched or _skew(sizes[: int(_BULK_SHARE * len(sizes))]) <= _BULK_SKEW:
         return 0.0
     # With both signs, a low knee would tear the column in two at zero.
-    return float(np.quantile(sizes, 0.5 if values.min() < 0 < values.max() else 0.1))
+    return float(median if both_signs else tenth)
 
 
 def compress(values: np.ndarray, knee: np.ndarray | float) -> np.ndarray:

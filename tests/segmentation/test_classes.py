@@ -1,0 +1,53 @@
+import pyarrow as pa
+import pytest
+from pydantic import ValidationError
+
+from app.segmentation.classes import LETTERS, Abc, Xyz, abc_values
+from app.segmentation.schemas import SegmentationAbc, SegmentationXyz
+from app.tables import Rows
+
+
+def letters(kind, codes):
+    return "".join(letter or "-" for letter in LETTERS[kind][codes])
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([10, 50, 3, 30, 5, 2], "BACABC"),
+        ([0.1, 0.7, 0.06, 0.09, 0.05], "AABBC"),
+        ([990, 6, 4], "ACC"),
+        ([60, 15, 15, 6, 4, 0, -70, None], "AAABCCC-"),
+    ],
+)
+def test_abc_follows_cumulative_value(values, expected):
+    rows, source = Rows.from_arrow(pa.table({"v": values})), SegmentationAbc(value="v")
+    assert letters("abc", Abc.fit(source, abc_values(source, rows)).codes(rows)) == expected
+
+
+def test_xyz_follows_the_variation_of_demand():
+    demand = [(10, 10, 10), (5, 15, None), (2, 18, None), (0, 0, 30), (0, 0, 0), (4, None, None)]
+    rows = Rows.from_records([dict(zip("abc", periods, strict=True)) for periods in demand])
+    assert letters("xyz", Xyz(SegmentationXyz(demand=list("abc"))).codes(rows)) == "XXYZZ-"
+
+
+def test_xyz_takes_ready_statistics():
+    rows = Rows.from_arrow(pa.table({"sd": [0.2, 0.8, 3, None], "mean": [0.1, 8, 4, 1]}))
+    assert letters("xyz", Xyz(SegmentationXyz(variation="sd")).codes(rows)) == "XYZ-"
+    assert letters("xyz", Xyz(SegmentationXyz(variation="sd", mean="mean")).codes(rows)) == "ZXY-"
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"demand": ["a", "b"], "mean": "c"}, {"variation": "a", "cutoffs": [2, 1]}]
+)
+def test_unclear_options_are_refused(options):
+    with pytest.raises(ValidationError):
+        SegmentationXyz(**options)
+
+
+def test_segments_show_their_value_and_classes(segment):
+    table = {"price": [1.0, 1.5, 50, 45], "units": [2, 2, 1, 1]}
+    model = segment(table, features=["price"], abc={"value": "price", "quantity": "units"})
+    cheap, dear = model.result["segments"]
+    assert (cheap["value_share"], cheap["classes"]) == (0.05, {"A": 0, "B": 0, "C": 2})
+    assert (dear["value_share"], dear["classes"]) == (0.95, {"A": 2, "B": 0, "C": 0})

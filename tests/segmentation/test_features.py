@@ -1,0 +1,90 @@
+"""Awkward masters, each built on the same four planted groups."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+ROWS = 1_200
+RNG = np.random.default_rng(0)
+TRUTH = RNG.integers(0, 4, ROWS)
+CORNERS = np.array([[0, 0, 5], [5, 0, 0], [0, 5, 0], [5, 5, 5]])
+A, B, C = (CORNERS[TRUTH] + RNG.normal(10, 0.6, (ROWS, 3))).T
+CLEAN = {"a": A, "b": B, "c": C}
+BRANDS = RNG.choice(["Acme", "Bolt", "Core"], ROWS)
+
+
+def agreement(model, truth=TRUTH):
+    return adjusted_rand_score(truth, model.table("assignments")["segment"])
+
+
+def spoilt(values, *wrong):
+    return np.concatenate([wrong, values[len(wrong) :]])
+
+
+@pytest.mark.parametrize(
+    ("columns", "note"),
+    [
+        ({"index": np.arange(ROWS), "item_id": RNG.permutation(ROWS) * 7}, "identifiers"),
+        ({"active": RNG.random(ROWS) < 0.5, "status": RNG.integers(0, 3, ROWS)}, "flags"),
+        ({"brand": BRANDS}, "text or dates: 'brand'"),
+        ({"vat": A * 0.2 / A}, "constant: 'vat'"),
+        ({"rare": spoilt(np.full(ROWS, np.nan), 1.5, 9.5)}, "empty: 'rare'"),
+        ({"a": spoilt(A, *[np.nan] * 5)}, "median in 'a' (5)"),
+        ({"a": spoilt(A, 1e6, 1e308), "b": spoilt(B, -999)}, "capped in 'a' (2 outside"),
+        ({name: np.exp(values) for name, values in CLEAN.items()}, "logarithmic"),
+        ({"returns": RNG.lognormal(2, 2, ROWS) * (RNG.random(ROWS) < 0.2)}, "Zeros"),
+        ({"a": A - 12, "b": -B, "c": C * 1e-9}, ""),
+    ],
+)
+def test_defaults_recover_the_groups_and_say_how(segment, columns, note):
+    model = segment(CLEAN | columns)
+    assert agreement(model) > 0.98
+    assert note in " ".join(model.notes)
+
+
+@pytest.mark.parametrize("rows", [40, 1_000])
+def test_heavy_tails_do_not_give_a_few_against_the_rest(segment, rows):
+    rng = np.random.default_rng(1)
+    table = {
+        "price": rng.lognormal(1, 2, rows),
+        "sales": rng.pareto(0.8, rows),
+        "profit": rng.standard_cauchy(rows),
+    }
+    assert max(s["share"] for s in segment(table).result["segments"]) < 0.8
+    untamed = segment(table, tame_tails=False, min_segment_share=0)
+    assert max(s["share"] for s in untamed.result["segments"]) > 0.9
+
+
+def test_a_small_distant_group_is_no_tail(segment):
+    model = segment({"a": spoilt(A, *A[:40] + 200), "b": B}, k=[3])
+    assert not any(feature["logarithmic"] for feature in model.result["features"])
+    assert 40 in model.result["chosen"]["sizes"]
+
+
+def test_flags_serve_when_there_is_nothing_else(segment):
+    assert agreement(segment({"fragile": TRUTH > 1, "chilled": TRUTH % 2})) == 1
+
+
+@pytest.mark.parametrize("levels", [["toys", "food", "wine", "home"], [10, 20, 11, 35]])
+def test_a_named_category_shapes_the_segments(segment, levels):
+    noise = np.random.default_rng(2).random((2, ROWS))
+    table = {"x": noise[0], "y": noise[1], "group": np.array(levels)[TRUTH]}
+    model = segment(table, categorical=["Group"])
+    assert agreement(model) == 1
+    for described in model.result["segments"]:
+        [(level, share)] = described["categories"]["group"].items()
+        assert share == 1
+        assert level in described["label"]
+
+
+def test_weights_decide_between_features(segment):
+    table, features = CLEAN | {"brand": BRANDS}, ["a", "b", "c", "brand"]
+    assert agreement(segment(table, features=features, weights={"brand": 0.1})) > 0.98
+    assert agreement(segment(table, features=features, weights={"brand": 5}), BRANDS) == 1
+    assert agreement(segment(table, weights={"a": 0, "b": 0}), CORNERS[TRUTH, 2]) > 0.98
+
+
+def test_zero_can_mean_missing(segment):
+    zeros = segment(CLEAN | {"a": spoilt(A, *[0] * 99)}, zero_means_missing=["a"])
+    gaps = segment(CLEAN | {"a": spoilt(A, *[np.nan] * 99)})
+    assert zeros.result == gaps.result
