@@ -77,6 +77,10 @@ def column_of(values: Sequence[Any]) -> pa.Array:
         return pa.array(values)
     if kinds == {int} and all(abs(value) < 2**63 for value in values if value):
         return pa.array(values, pa.int64())
+    return mixed_column(values)
+
+
+def mixed_column(values: Sequence[Any]) -> pa.Array:
     numbers = [
         value if type(value) in (int, float) and abs(value) < 10**EXACT_DIGITS else None
         for value in values

@@ -1,21 +1,56 @@
 """What every format gives the typing: a header, and cells a batch at a time."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import pyarrow as pa
 
+from app.errors import TooLarge
+from app.limits import MIB, limits
+
 # A batch becomes a row group. Wide tables get shorter ones, so that memory stays flat.
 BATCH_ROWS = 128 * 1024
-BATCH_BYTES = 32 << 20
+BATCH_BYTES = 32 * MIB
+# Up to this size a file may be compressed however well.
+HARMLESS_BYTES = 512 * MIB
+MAX_RATIO = 200
 
 
 @dataclass(frozen=True)
 class Source:
-    header: list[str]
-    batches: Callable[[list[str]], Iterator[pa.Table]]
-    """Starts from the top on every call, and adds to the given notes what it leaves out."""
-    notes: list[str] = field(default_factory=list)
+    header: Sequence[str]
+    batches: Callable[[list[str]], Iterable[pa.Table]]
+    """Starts from the top on every call, and adds what it leaves out to the given notes."""
+    notes: Sequence[str] = ()
     is_typed: bool = False
     """Whether a program declared the types. Otherwise people may have laid the table out."""
     suggests_comma: bool = False
+
+
+def check_unpacked(unpacked: int, packed: int, setting: str) -> None:
+    """Refuses a file that unpacks past the named limit, or far more than real tables do."""
+    if unpacked > (most := getattr(limits(), setting)):
+        raise TooLarge(
+            f"The file unpacks to more than {most} bytes. Split it, or raise "
+            f"SHELFWISE_{setting.upper()}."
+        )
+    if unpacked > max(HARMLESS_BYTES, packed * MAX_RATIO):
+        raise TooLarge(
+            f"The file unpacks to more than {MAX_RATIO} times its size. Send it as plain CSV."
+        )
+
+
+def regroup(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """The same rows in batches of the usual size."""
+    held: list[pa.Table] = []
+    rows = size = 0
+    for table in tables:
+        held.append(table)
+        rows, size = rows + table.num_rows, size + table.nbytes
+        while rows >= BATCH_ROWS or size >= BATCH_BYTES:
+            joined = pa.concat_tables(held)
+            yield joined.slice(0, BATCH_ROWS)
+            held = [joined.slice(BATCH_ROWS)] if rows > BATCH_ROWS else []
+            rows, size = max(0, rows - BATCH_ROWS), sum(rest.nbytes for rest in held)
+    if rows:
+        yield pa.concat_tables(held)

@@ -16,6 +16,8 @@ from app.tables.survey import Survey, Verdict, apply
 
 # A verdict for each column that is kept, by position.
 Plan = dict[int, Verdict]
+# A batch by column: its cells, and their readings if they were parsed.
+Prepared = list[tuple[pa.Array, Parsed | None]]
 
 
 def cell_too_long(name: str, place: str) -> TooLarge:
@@ -51,7 +53,7 @@ class Typist:
         self._filled: set[int] = set()
         self._infinite: set[int] = set()
 
-    def add(self, batch: Sequence[pa.Array]) -> list[tuple[pa.Array, Parsed | None]]:
+    def add(self, batch: Sequence[pa.Array]) -> Prepared:
         """Surveys the next batch, and returns it ready for `convert`."""
         prepared = [self._add(position, column) for position, column in enumerate(batch)]
         self.rows += len(batch[0]) if batch else 0
@@ -90,7 +92,7 @@ class Typist:
             if position in self._filled or position not in self._unnamed
         }
 
-    def convert(self, plan: Plan, prepared: Sequence[tuple[pa.Array, Parsed | None]]) -> pa.Table:
+    def convert(self, plan: Plan, prepared: Prepared) -> pa.Table:
         columns = {}
         for position, verdict in plan.items():
             cells, parsed = prepared[position]

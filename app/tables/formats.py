@@ -1,0 +1,92 @@
+"""Knows a file's format by its content, and unpacks it as far as its reader needs."""
+
+import gzip
+import io
+import re
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+from app.errors import InvalidInput
+from app.limits import MIB
+from app.tables.delimited import open_delimited, undecodable
+from app.tables.options import ReadOptions
+from app.tables.parquet import open_parquet
+from app.tables.source import Source, check_unpacked
+from app.tables.workbook import open_workbook
+
+_GZIP = b"\x1f\x8b"
+_UNSUPPORTED = {
+    "an old or password-protected Excel workbook": rb"\xd0\xcf\x11\xe0",
+    "a PDF document": rb"%PDF-",
+    "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
+    "an archive": rb"7z\xbc\xaf|Rar!\x1a|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|\x1f\x8b|.{257}ustar",
+    "an Arrow file": rb"ARROW1\0",
+    "JSON": rb"""(?:\xef\xbb\xbf)?\s*(?:\[\s*[\[{\]]|\{\s*["}])""",
+    "HTML or XML": rb"(?:\xef\xbb\xbf)?\s*(?i:<\?xml|<!doctype|<html|<table)",
+}
+
+
+@contextmanager
+def open_source(
+    file: IO[bytes], options: ReadOptions, setting: str, folder: Path | None = None
+) -> Iterator[Source]:
+    """`setting` names the limit on the unpacked size. Temporary files go to `folder`."""
+    with ExitStack() as stack:
+
+        def scratch() -> IO[bytes]:
+            return stack.enter_context(tempfile.TemporaryFile(dir=folder))
+
+        if _start(file).startswith(_GZIP):
+            file = _gunzip(file, scratch(), setting)
+        start = _start(file)
+        if start.startswith(b"PAR1") and not start[4:5].isalnum():
+            yield open_parquet(file, setting)
+        elif start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            shutil.copyfileobj(file, on_disk := scratch())
+            yield open_workbook(on_disk, options.sheet, scratch(), setting)
+        else:
+            _refuse_other_formats(start)
+            if options.encoding:
+                file = _to_utf8(file, scratch(), options.encoding)
+            yield open_delimited(file)
+
+
+def _start(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    start = file.read(512)
+    file.seek(0)
+    return start
+
+
+def _refuse_other_formats(start: bytes) -> None:
+    for kind, signature in _UNSUPPORTED.items():
+        if re.match(signature, start, re.DOTALL):
+            raise InvalidInput(
+                f"The file is {kind}. Save the table as Parquet, CSV, gzipped CSV or xlsx."
+            )
+
+
+def _gunzip(packed: IO[bytes], target: IO[bytes], setting: str) -> IO[bytes]:
+    try:
+        with gzip.GzipFile(fileobj=packed, mode="rb") as stream:
+            while block := stream.read(MIB):
+                check_unpacked(target.tell() + len(block), packed.tell(), setting)
+                target.write(block)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InvalidInput("The gzip file is damaged or cut short. Send it again.") from None
+    return target
+
+
+def _to_utf8(encoded: IO[bytes], target: IO[bytes], encoding: str) -> IO[bytes]:
+    try:
+        with io.TextIOWrapper(encoded, encoding, newline="") as text:
+            while block := text.read(MIB):
+                target.write(block.encode())
+    except UnicodeError:
+        raise undecodable(encoding) from None
+    return target

@@ -1,0 +1,150 @@
+"""Parquet files from any writer, and Arrow tables, which come with their types declared."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from app.errors import InvalidInput, TooLarge
+from app.tables.names import check_width, listing
+from app.tables.native import simplify, whole
+from app.tables.source import BATCH_BYTES, BATCH_ROWS, Source, check_unpacked, regroup
+
+_SAVED_INDEX = re.compile(r"__index_level_\d+__")
+_LONGEST_ROW = 16 << 20
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            raise
+        raise InvalidInput(
+            f"The Parquet file is damaged or cut short ({str(error)[:200]}). Export it again."
+        ) from None
+
+
+def open_table(table: pa.Table) -> Source:
+    return _source(table.schema, table.num_rows, lambda: iter([table]))
+
+
+def open_parquet(file: IO[bytes], setting: str) -> Source:
+    """`setting` names the limit on the unpacked size."""
+    packed = file.seek(0, 2)
+    with _refusing_damage():
+        footer = pq.read_metadata(file)
+        check_width(len(footer.schema.to_arrow_schema()))
+        groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
+        chunks = [[group.column(at) for at in range(group.num_columns)] for group in groups]
+        sizes = [sum(_declared_bytes(c, footer.schema) for c in enumerate(g)) for g in chunks]
+        check_unpacked(sum(sizes), packed, setting)
+        # Repeated text is kept as a dictionary until it is known how large it would grow.
+        texts = [
+            chunk for group in chunks for chunk in group if chunk.physical_type == "BYTE_ARRAY"
+        ]
+        repeated = {c.path_in_schema for c in texts if c.has_dictionary_page}
+        repeated -= {c.path_in_schema for c in texts if "DELTA" in "".join(c.encodings)}
+        reader = pq.ParquetFile(
+            file,
+            metadata=footer,
+            read_dictionary=sorted(repeated),
+            coerce_int96_timestamp_unit="us",
+            buffer_size=64 * 1024,
+            pre_buffer=False,
+        )
+
+    def tables() -> Iterator[pa.Table]:
+        unpacked = 0
+        with _refusing_damage():
+            for index, (group, size) in enumerate(zip(groups, sizes, strict=True)):
+                step = _rows_that_fit(group.num_rows, size)
+                for batch in reader.iter_batches(step, [index], use_threads=False):
+                    batch.validate(full=True)
+                    unpacked += (size := sum(map(_decoded_bytes, batch.columns)))
+                    check_unpacked(unpacked, packed, setting)
+                    step = _rows_that_fit(batch.num_rows, size)
+                    for start in range(0, batch.num_rows, step):
+                        yield pa.table(batch.slice(start, step))
+
+    return _source(reader.schema_arrow, footer.num_rows, tables)
+
+
+def _declared_bytes(numbered: tuple[int, Any], schema: Any) -> int:
+    position, chunk = numbered
+    width = max(8, schema.column(position).length)
+    return int(max(chunk.total_uncompressed_size, chunk.num_values * width))
+
+
+def _rows_that_fit(rows: int, size: int) -> int:
+    if size > max(rows, 1) * _LONGEST_ROW:
+        raise TooLarge(
+            f"The file has rows of more than {_LONGEST_ROW} bytes. Remove the long cells."
+        )
+    return max(1, min(BATCH_ROWS, rows * BATCH_BYTES // max(size, 1)))
+
+
+def _decoded_bytes(values: pa.Array) -> int:
+    kind = values.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return _decoded_bytes(values.storage)
+    if pa.types.is_struct(kind):
+        return sum(map(_decoded_bytes, values.flatten()))
+    if pa.types.is_nested(kind):
+        return _decoded_bytes(values.values)
+    if pa.types.is_dictionary(kind) and not pa.types.is_primitive(kind.value_type):
+        lengths = pc.binary_length(values.dictionary).take(values.indices)
+        return int(4 * len(values) + (pc.sum(lengths).as_py() or 0))
+    return int(values.nbytes)
+
+
+def _named_range(schema: pa.Schema, rows: int) -> tuple[str, range] | None:
+    """pandas stores evenly spaced ids that serve as its index as three numbers, not a column."""
+    try:
+        [index] = schema.pandas_metadata["index_columns"]
+        ids = range(index["start"], index["stop"], index["step"])
+        is_named = isinstance(index["name"], str) and max(abs(ids.start), abs(ids.stop)) < 2**62
+        return (index["name"], ids) if is_named and len(ids) == rows else None
+    except (TypeError, KeyError, ValueError):
+        return None
+
+
+def _source(schema: pa.Schema, rows: int, tables: Callable[[], Iterator[pa.Table]]) -> Source:
+    kept = [
+        position
+        for position, field in enumerate(schema)
+        if not (_SAVED_INDEX.fullmatch(field.name) and pa.types.is_integer(field.type))
+    ]
+    header = [schema.names[position] for position in kept]
+    notes = ["Left out the row numbers that pandas saved."] if len(kept) < len(schema) else []
+    if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
+        notes.append(
+            f"Nested columns are unusable in an analysis, and were kept as JSON text: "
+            f"{listing(nested)}."
+        )
+    if index := _named_range(schema, rows):
+        header.insert(0, index[0])
+
+    def flat_tables() -> Iterator[pa.Table]:
+        done = 0
+        for table in tables():
+            with _refusing_damage():
+                columns = [_decoded(table.column(position)) for position in kept]
+            if index:
+                ids = index[1][done : done + table.num_rows]
+                columns.insert(0, pa.array(np.arange(ids.start, ids.stop, ids.step)))
+            done += table.num_rows
+            yield pa.table(columns, [str(position) for position in range(len(columns))])
+
+    return Source(header, lambda _: regroup(flat_tables()), notes, is_typed=True)
+
+
+def _decoded(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    # Floats are left for the typist, which notes their infinities.
+    return column if pa.types.is_floating(column.type) else simplify(whole(column))

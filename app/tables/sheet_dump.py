@@ -1,0 +1,71 @@
+"""A program that prints one sheet of a workbook as lines of JSON: its names, then lists of rows.
+
+The workbook library holds a sheet as one dense grid, and aborts if that cannot be allocated. Two
+cells far apart are enough. So it runs here, in a process of its own with capped memory, which
+imports nothing of Shelfwise in order to start quickly.
+"""
+
+import contextlib
+import re
+import resource
+import sys
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import msgspec
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+CELLS_IN_LINE = 200_000
+_COVER = re.compile(r"(?i)cover.*|title|info|about|read ?me|notes?|instructions|contents|legend")
+
+
+def _is_table(sheet: CalamineSheet) -> bool:
+    """A cover is a few remarks, or a short list of labels with their values."""
+    if sheet.height < 2 or _COVER.fullmatch(sheet.name.strip()):
+        return False
+    widths = [sum(cell != "" for cell in row) for row in islice(sheet.iter_rows(), 100)]
+    return sum(width > 2 for width in widths) >= 2 or sum(width > 1 for width in widths) > 15
+
+
+def _choose(workbook: CalamineWorkbook, names: list[str], wanted: str) -> CalamineSheet | None:
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
+    if wanted:
+        named = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+        numbered = [name for number, name in enumerate(names, 1) if str(number) == wanted]
+        return next(map(load, named + numbered), None)
+    shown = {s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible}
+    others = []
+    for name in [name for name in names if name in shown] or names:
+        if _is_table(sheet := load(name)):
+            return sheet
+        others.append(sheet)
+    return max(
+        others,
+        key=lambda s: (s.height > 1, not _COVER.fullmatch(s.name), s.width > 1, s.height * s.width),
+        default=None,
+    )
+
+
+def _print(value: Any) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value, enc_hook=lambda error: error.value) + b"\n")
+
+
+def main(memory: int, wanted: str) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # A lower cap may be in force already, and macOS has none.
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    sys.stdin.buffer.seek(0)
+    workbook = CalamineWorkbook.from_filelike(sys.stdin.buffer)
+    names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+    sheet = _choose(workbook, names, wanted)
+    _print([names, sheet and sheet.name, sheet.width if sheet else 0])
+    if sheet and sheet.height:
+        rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
+        while some := list(islice(rows, CELLS_IN_LINE // sheet.width + 1)):
+            _print(some)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), msgspec.json.decode(sys.argv[2]))

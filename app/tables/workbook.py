@@ -1,0 +1,136 @@
+"""One sheet of an xlsx workbook."""
+
+import errno
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+from xml.etree import ElementTree
+
+import msgspec
+import pyarrow as pa
+
+from app.errors import InvalidInput, TooLarge
+from app.limits import MIB
+from app.tables.cells import as_text, mixed_column
+from app.tables.header import HEAD_ROWS, find_header, header_notes
+from app.tables.names import check_width, listing, quote
+from app.tables.source import Source, check_unpacked, regroup
+
+_DUMP = Path(__file__).with_name("sheet_dump.py")
+_BASE_MEMORY = 512 * MIB
+_MEMORY_PER_BYTE = 6
+_FORMULA = re.compile(rb"</(?:\w+:)?f>\s*(?:<(?:\w+:)?v>([^<]*)<)?")
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
+
+
+def _damaged() -> InvalidInput:
+    return InvalidInput(
+        "The workbook is damaged or cut short. Open it in Excel and save it again as .xlsx."
+    )
+
+
+def open_workbook(file: IO[bytes], wanted: str | None, scratch: IO[bytes], setting: str) -> Source:
+    """`file` is on disk, `scratch` is an empty file there, and `setting` names the size limit."""
+    try:
+        archive = zipfile.ZipFile(file)
+    except _ZIP_ERRORS:
+        raise _damaged() from None
+    if "xl/workbook.xml" not in archive.namelist():
+        raise InvalidInput(
+            "The file is a zip archive but not an xlsx workbook. Send the table itself, as "
+            "Parquet, CSV, gzipped CSV or xlsx."
+        )
+    unpacked = sum(part.file_size for part in archive.infolist())
+    for limit in ("max_xlsx_unpacked_bytes", setting):
+        check_unpacked(unpacked, file.seek(0, 2), limit)
+    _dump(file, wanted, scratch, _BASE_MEMORY + _MEMORY_PER_BYTE * unpacked)
+    sheets, name, width = msgspec.json.decode(scratch.readline())
+    if name is None:
+        raise InvalidInput(
+            f"The workbook has no sheet {quote(wanted or 'with cells')}. Set the option `sheet` "
+            f"to one of {listing(sheets)}."
+        )
+    check_width(width)
+    try:
+        _check_formulas(archive, name)
+    except (*_ZIP_ERRORS, LookupError, ElementTree.ParseError):
+        raise _damaged() from None
+    start = scratch.tell()
+
+    def blocks() -> Iterator[list[list[Any]]]:
+        scratch.seek(start)
+        return map(msgspec.json.decode, scratch)
+
+    head = _head(chain.from_iterable(blocks()))
+    notes = [f"Read the sheet {quote(name)}."]
+    if others := [sheet for sheet in sheets if sheet != name]:
+        notes[0] += f" The workbook also has {listing(others)}; the option `sheet` chooses."
+    try:
+        index = find_header(head)
+        notes += header_notes(head, index)
+    except InvalidInput as error:
+        raise InvalidInput(f"{error} {notes[0]}") from None
+
+    def tables() -> Iterator[pa.Table]:
+        skip = index + 1
+        for rows in blocks():
+            if rows[skip:]:
+                columns = [mixed_column(cells) for cells in zip(*rows[skip:], strict=True)]
+                yield pa.table(columns, [str(position) for position in range(len(columns))])
+            skip = max(0, skip - len(rows))
+
+    return Source(head[index], lambda _: regroup(tables()), notes)
+
+
+def _head(rows: Iterator[Sequence[Any]]) -> list[list[str]]:
+    return [[as_text(cell) or "" for cell in row] for row in islice(rows, HEAD_ROWS)]
+
+
+def _dump(file: IO[bytes], wanted: str | None, scratch: IO[bytes], memory: int) -> None:
+    # -P keeps this folder, whose module names shadow Python's own, off the program's path.
+    command = [sys.executable, "-P", str(_DUMP), str(memory), json.dumps(wanted or "")]
+    position = os.lseek(file.fileno(), 0, os.SEEK_CUR)
+    ended = subprocess.run(command, stdin=file, stdout=scratch, stderr=subprocess.PIPE)
+    # The program shares the file's position, and the buffer here knows nothing of that.
+    os.lseek(file.fileno(), position, os.SEEK_SET)
+    if re.search(rb"memory allocation|MemoryError|capacity overflow", ended.stderr):
+        raise TooLarge(
+            "The sheet needs far more memory than its size suggests, most often because of a "
+            "stray cell far from the table. Delete that cell, or save the sheet as CSV."
+        )
+    if b"No space left" in ended.stderr:
+        raise OSError(errno.ENOSPC, "No space left on device")
+    if ended.returncode:
+        raise _damaged()
+    scratch.seek(0)
+
+
+def _check_formulas(archive: zipfile.ZipFile, sheet: str) -> None:
+    """A program that writes formulas cannot work them out, and stores nothing or 0 for each."""
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    [entry] = [entry for entry in book.iterfind(".//{*}sheet") if entry.get("name") == sheet] or [0]
+    if isinstance(entry, int):
+        return
+    link_id = [value for key, value in entry.items() if key.endswith("}id")][0]
+    target = {link.get("Id"): link.get("Target", "") for link in links}[link_id]
+    results: set[bytes] = set()
+    with archive.open(target[1:] if target.startswith("/") else f"xl/{target}") as part:
+        rest = b""
+        while len(results) < 3 and (block := part.read(4 * MIB)):
+            cells, _, rest = (rest[-MIB:] + block).rpartition(b"c>")
+            results.update(_FORMULA.findall(cells))
+    is_stale = book.find(".//{*}calcPr[@fullCalcOnLoad]") is not None
+    if is_stale and results in ({b""}, {b"0"}):
+        raise InvalidInput(
+            f"The sheet {quote(sheet)} has formulas whose results were never worked out. Open the "
+            "workbook in Excel and save it, or replace the formulas by their values."
+        )

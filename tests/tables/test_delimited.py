@@ -1,0 +1,76 @@
+import pytest
+
+from app.errors import InvalidInput, TooLarge
+
+CLEAN = {"sku": ["A1", "B2"], "name": ["Tea, green", "Two\nlines"], "price": [4.5, 12.0]}
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("start", ["", "\ufeff", "sep={}\n", "\ufeffsep={}\r\n"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_every_dialect_gives_the_same_table(store, separator, start, end):
+    lines = ["sku~name~price", 'A1~"Tea, green"~4.5', 'B2~"Two\nlines"~12']
+    assert store(start.format(separator) + end.join(lines).replace("~", separator)).data == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("content", "data"),
+    [
+        ("a;b\n1,5;2,5\n3,5;4,5\n", {"a": [1.5, 3.5], "b": [2.5, 4.5]}),
+        ("kg, net;EUR, net\n1,5;2,5\n", {"kg, net": [1.5], "EUR, net": [2.5]}),
+        ("a,tags\n1,x|y\n2,y|z\n3,x|z\n", {"a": [1, 2, 3], "tags": ["x|y", "y|z", "x|z"]}),
+        ("price\n1,5\n2,5\n3,5\n", {"price": [1.5, 2.5, 3.5]}),
+        ("name\nTea\nTea, green\nMilk\n", {"name": ["Tea", "Tea, green", "Milk"]}),
+        ('a, b\n1, "x, y"\n', {"a": [1], "b": ["x, y"]}),
+        ('a,b\n12" pipe,1\n3" nail,2\n', {"a": ['12" pipe', '3" nail'], "b": [1, 2]}),
+        ("a,b\n1,2,\n3,4,\n", {"a": [1, 3], "b": [2, 4]}),
+        ("a,b,,\n1,2\n3,4\n", {"a": [1, 3], "b": [2, 4]}),
+        ("a,b\n1,2\n  \n3,4\n\x1a", {"a": [1, 3], "b": [2, 4]}),
+        ("a|b\n---|---\n1|2\n\n(1 row affected)\n", {"a": [1], "b": [2]}),
+    ],
+)
+def test_awkward_but_clear_files(store, content, data):
+    assert store(content).data == data
+
+
+@pytest.mark.parametrize(
+    "broken", ["X,1", "X,1,2,3", "X", "see the notes", 'X,"1,2', 'X,"1,2\nY,"a",3']
+)
+@pytest.mark.parametrize("position", [0, 150])
+@pytest.mark.usefixtures("small_batches")
+def test_a_broken_row_is_an_error_with_its_line(store, broken, position):
+    rows = [f'A{row},"two\nlines",3' for row in range(300)]
+    rows.insert(position, broken)
+    with pytest.raises(InvalidInput, match=f"Line {3 + 2 * position} "):
+        store("\n".join(["Stock", "sku,name,qty", *rows]))
+
+
+@pytest.mark.parametrize("last", ["C3,7", "C3", 'C3,7,"unfinished'])
+def test_a_file_that_was_cut_short_is_refused(store, last):
+    with pytest.raises(InvalidInput, match="Line 4 "):
+        store(f"sku,qty,name\nA1,5,x\nB2,6,y\n{last}")
+
+
+def test_unquoted_decimal_commas_are_refused(store):
+    with pytest.raises(InvalidInput, match="Line 2 has 3 cells where the header has 2"):
+        store("sku,price\nA,1,5\nB,2,5\nC,3,5\n")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("rows", [0, 40_000])
+def test_other_encodings_are_never_guessed(store, encoding, rows):
+    content = ("sku,name\n" + "1,plain\n" * rows + "2,Løiten\n").encode(encoding)
+    with pytest.raises(InvalidInput, match=r"`encoding`.*cp1252"):
+        store(content)
+    assert store(content, encoding=encoding).data["name"][-1] == "Løiten"
+
+
+def test_limits_on_columns_cells_and_lines(store, set_limit):
+    with pytest.raises(TooLarge, match="SHELFWISE_MAX_COLUMNS"):
+        store(",".join(["a"] * 2001) + "\n" + ",".join(["1"] * 2001))
+    with pytest.raises(TooLarge, match="Line 2 is longer"):
+        store(b"a,b\n1," + b"x" * 20_000_000)
+    set_limit("max_cell_length", 10)
+    assert store("a,b\n1,éééééééééé\n").rows == 1
+    with pytest.raises(TooLarge, match=r"'b'.*row 2"):
+        store("a,b\n1,x\n2,elevenchars\n")

@@ -1,0 +1,61 @@
+import pytest
+
+from app.errors import InvalidInput
+
+TABLE = "sku,name,qty,price\nA1,Tea,5,4.5\nB2,Milk,6,1.5\n"
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        *("Stock report\n", "Stock report,,,\n,,,\n", ",Stock report,,\n", "\n\n"),
+        *("Stock, all stores\n", "Stock, all stores, by item\n\n", "Stock,,,2024-01-31\n"),
+        *("Printed:,2024-01-31,,\nBy:,Planning,,\n", "Period,2024\nRegion,North\n\n"),
+        *("Product,,Figures,\n", "# exported from the ERP, by night, in full, as CSV\n"),
+        "Stock report,From,2024-01-01,2024-01-31\n\n",
+    ],
+)
+def test_title_rows_are_left_out_and_noted(store, above):
+    file = store(above + TABLE)
+    assert "above the header" in file.notes
+    assert file.data == store(TABLE).data
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (",qty\n0,5\n1,6\n", ["column_1", "qty"]),
+        ("sku,2023,2024\nA,1,2\nB,3,4\n", ["sku", "2023", "2024"]),
+        ("0,1,2\n1.5,2,3\n2.5,3,4\n", ["0", "1", "2"]),
+        (",name,city\nx,Ann,Oslo\ny,Bo,Rome\n", ["column_1", "name", "city"]),
+        ("sku,,qty\nA,x,NA\nB,y,2\n", ["sku", "column_2", "qty"]),
+        ("a,b,,,,\nA,1,2,3,4,5\nB,1,2,3,4,5\n", ["a", "b", *(f"column_{n}" for n in range(3, 7))]),
+        (" Qty ,qty,QTY,qty_2\n1,2,3,4\n5,6,7,8\n", ["Qty", "qty_3", "QTY_4", "qty_2"]),
+        ("sku:,qty:\nA,1\nB,2\n", ["sku:", "qty:"]),
+    ],
+)
+def test_unusual_headers_are_still_headers(store, content, names):
+    file = store(content)
+    assert (file.names, file.rows) == (names, 2)
+
+
+def test_repeated_names_are_noted(store):
+    assert "'QTY' repeats" in store("qty,QTY\n1,2\n").notes
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        *(
+            ("", "empty"),
+            ("\n,,\n", "empty"),
+            ("a,b\n", "no rows"),
+            ("Title\n\na,b\n\n", "no rows"),
+        ),
+        ("1.5,2\n3.5,4\n", "header row"),
+    ],
+)
+def test_a_table_needs_a_header_and_a_row(store, tmp_path, content, message):
+    with pytest.raises(InvalidInput, match=message):
+        store(content)
+    assert [path.name for path in tmp_path.iterdir()] == ["upload"]

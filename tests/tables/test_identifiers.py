@@ -1,0 +1,51 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from app.tables import Rows, find_identifier, is_identifier
+
+RANDOM = np.random.default_rng(0)
+UNIQUE = RANDOM.choice(100_000, 200, replace=False)
+
+
+def judge(name, values):
+    return is_identifier(Rows.from_arrow(pa.table({name: values})), name)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["ID", "sku", "StoreID", "product_code", "Item Number", "EAN13", "Artikelnummer", "Unnamed: 0"],
+)
+def test_known_by_name(name):
+    assert judge(name, UNIQUE)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Outbound number", "Number of units", "sku_count", "units per sku", "paid", "price_index"],
+)
+def test_a_unique_measure_is_no_identifier(name):
+    for values in (UNIQUE, np.sort(UNIQUE), UNIQUE + 10**9, UNIQUE / 7):
+        assert not judge(name, values)
+
+
+def test_known_by_content():
+    stems = [f"{stem:012}" for stem in UNIQUE + 640_000_000_000]
+    barcodes = [int(s + str(-sum(map(int, s + s[1::2] * 2)) % 10)) for s in stems]
+    for values in (
+        np.arange(500, 700),
+        RANDOM.permutation(200),
+        barcodes,
+        [f"P-{n}" for n in UNIQUE],
+    ):
+        assert judge("x", values)
+    assert not judge("x", [*map(str, UNIQUE), "many"])
+    assert not judge("x", np.tile(np.arange(1, 53), 10))
+    assert not judge("column_3", UNIQUE / 7)
+
+
+def test_the_best_identifier_tells_rows_apart():
+    columns = {"index": range(200), "store_id": UNIQUE % 5, "qty": UNIQUE, "sku": UNIQUE}
+    assert find_identifier(Rows.from_arrow(pa.table(columns))) == "sku"
+    assert find_identifier(Rows.from_records([{"store_id": 4, "SKU": "A", "qty": 1}])) == "SKU"
+    assert find_identifier(Rows.from_arrow(pa.table({"qty": UNIQUE}))) is None

@@ -1,0 +1,102 @@
+import io
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from app.errors import InvalidInput, TooLarge
+from app.tables import encode
+
+
+def parquet(columns, **options):
+    pq.write_table(pa.table(columns), content := io.BytesIO(), **options)
+    return content.getvalue()
+
+
+def test_declared_types_are_read_or_named(store):
+    late = datetime(2024, 2, 1, 2, tzinfo=UTC)
+    file = store(
+        parquet(
+            {
+                "price": pa.array([Decimal("1.234"), None], pa.decimal128(9, 3)),
+                "long": pa.array([Decimal("123456789012345678"), 1], pa.decimal128(38, 0)),
+                "huge": pa.array([2**64 - 1, 1], pa.uint64()),
+                "kind": pa.array(["a", "b"]).dictionary_encode(),
+                "at": pa.array([late, None], pa.timestamp("ns", "America/Chicago")),
+                "opens": [time(9), None],
+                "nothing": pa.nulls(2),
+                "tags": [["x", "y"], None],
+                "size": [{"w": 1}, {"w": 2}],
+                "ratio": pa.array([np.inf, 0.5], pa.float32()),
+                "raw": [b"\xff", None],
+            }
+        ),
+        decimal=",",
+    )
+    assert file.data == {
+        "price": [1.234, None],
+        "long": ["123456789012345678", "1"],
+        "huge": [str(2**64 - 1), "1"],
+        "kind": ["a", "b"],
+        "at": [datetime(2024, 1, 31, 20), None],
+        "opens": ["09:00:00.000000", None],
+        "nothing": [None, None],
+        "tags": ['["x","y"]', None],
+        "size": ['{"w":1}', '{"w":2}'],
+        "ratio": [None, 0.5],
+        "raw": ["ff", None],
+    }
+    assert "unusable in an analysis, and were kept as JSON text: 'tags', 'size'" in file.notes
+    assert "count as missing in: 'ratio'" in file.notes
+
+
+def test_spark_times_beyond_the_range_of_nanoseconds(store):
+    times = {"until": [datetime(9999, 12, 31), datetime(2024, 1, 31, 9)]}
+    assert store(parquet(times, use_deprecated_int96_timestamps=True)).data == times
+
+
+def test_text_is_typed_as_in_csv_except_for_ids(store):
+    columns = {"qty": ["5", "NA"], "sold": ["Yes", "no"], "day": ["31.01.2024", ""]}
+    expected = {"qty": [5, None], "sold": [True, False], "day": [date(2024, 1, 31), None]}
+    assert store(parquet(columns)).data == store(encode(pa.table(columns), "csv")).data == expected
+    assert store(parquet({"sku": ["1", "2"]})).data == {"sku": ["1", "2"]}
+
+
+def test_a_saved_index_is_kept_only_if_it_has_a_name(store):
+    frame = pd.DataFrame({"qty": [5, 6, 7]}, index=[3, 9, 4])
+    assert store(frame.to_parquet()).names == ["qty"]
+    assert store(frame.rename_axis("sku").to_parquet()).data["sku"] == [3, 9, 4]
+    frame.index = pd.RangeIndex(10, 40, 10, name="sku")
+    assert store(frame.to_parquet()).data["sku"] == [10, 20, 30]
+
+
+def test_polars_categories(store):
+    frame = pl.DataFrame({"kind": pl.Series(["a", "b"], dtype=pl.Categorical), "name": ["x", "y"]})
+    frame.write_parquet(content := io.BytesIO())
+    assert store(content.getvalue()).data == {"kind": ["a", "b"], "name": ["x", "y"]}
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_text_that_would_grow_a_thousandfold_is_refused_unread(store, nested):
+    text = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["x" * 90_000])
+    column = pa.ListArray.from_arrays(np.arange(100_001), text) if nested else text
+    with pytest.raises(TooLarge, match="unpacks"):
+        store(parquet({"text": column}, store_schema=False))
+
+
+def test_the_declared_size_is_limited(store, set_limit):
+    set_limit("max_unpacked_bytes", 10_000)
+    with pytest.raises(TooLarge, match="SHELFWISE_MAX_UNPACKED_BYTES"):
+        store(parquet({"zero": np.zeros(10_000)}))
+
+
+def test_a_damaged_file_is_refused(store):
+    content = parquet({"qty": np.arange(1_000)})
+    for damaged in (content[:500], content[:20] + bytes(400) + content[420:]):
+        with pytest.raises(InvalidInput, match="damaged"):
+            store(damaged)

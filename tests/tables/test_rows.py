@@ -1,0 +1,108 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+from app.errors import InvalidInput
+from app.tables import ReadOptions, Rows, read_bytes
+
+
+@pytest.fixture(params=["arrow", "records"])
+def rows(request):
+    """Both kinds of `Rows` must answer alike."""
+
+    def rows(**columns):
+        table = pa.table(columns)
+        is_arrow = request.param == "arrow"
+        return Rows.from_arrow(table) if is_arrow else Rows.from_records(table.to_pylist())
+
+    return rows
+
+
+def test_numbers_come_from_numbers_flags_and_text(rows):
+    table = rows(A=[1, None], b=[True, False], c=["Yes", "NA"], d=["1.234,5", " 007"], e=[None] * 2)
+    matrix = table.numbers(["e", " a ", "B", "c", "d"])
+    assert_array_equal(matrix, [[np.nan, 1, 1, 1, 1234.5], [np.nan, np.nan, 0, np.nan, 7]])
+    assert matrix.flags.c_contiguous
+    assert matrix.flags.writeable
+
+
+@pytest.mark.parametrize("odd", ["many", "Yes", "2024-01-31"])
+def test_an_odd_value_is_named_with_its_place(rows, odd):
+    with pytest.raises(InvalidInput, match=f"'qty' has '{odd}' in (row|record) 3"):
+        rows(qty=["1", "2", odd]).numbers(["qty"])
+
+
+def test_missing_columns_are_shown_against_those_present(rows):
+    with pytest.raises(InvalidInput, match=r"Missing columns: 'b', 'c'\. The table has 'a'"):
+        rows(a=[1]).numbers(["a", "b", "c"])
+
+
+def test_flags(rows):
+    assert_array_equal(rows(a=["YES", "0", "", "true"]).flags("a"), [1, 0, np.nan, 1])
+    assert_array_equal(rows(a=[1, 0, None]).flags("a"), [1, 0, np.nan])
+    for odd in ([0, 2], ["No", "2"]):
+        with pytest.raises(InvalidInput, match=r"'2' in \w+ 2, which is not a flag"):
+            rows(a=odd).flags("a")
+
+
+def test_an_id_has_one_key_whatever_its_type(rows):
+    for ids in ([123, None], [123.0, None], [" 123", ""], ["123.0", "NULL"]):
+        assert rows(sku=ids).keys("sku") == rows(sku=ids).key_array("sku").tolist() == ["123", None]
+    exact = ["00123", "1e5", "1.10", "NA"]
+    assert rows(sku=exact).keys("sku") == exact
+    assert rows(sku=[123456789012345678]).keys("sku") == ["123456789012345678"]
+
+
+def test_known_keys_settle_what_one_row_cannot(rows):
+    assert rows(a=["N"]).keys("a", among={"N", "S"}) == ["N"]
+    assert rows(a=["N"]).keys("a", among={"true", "false"}) == ["false"]
+    assert rows(a=["1.50"]).keys("a", among={"1.5"}) == ["1.5"]
+    assert read_bytes(b"a,b\nNo,1\n")[0].keys("a", among={"Yes", "No", "Maybe"}) == ["No"]
+
+
+def test_dates_and_times(rows):
+    table = rows(a=["2024-01-31", None], b=["31.01.2024 09:30", "NA"], c=["20240131", None])
+    for name in "abc":
+        assert table.dates(name).astype(str).tolist() == ["2024-01-31", "NaT"]
+    assert str(table.times("b")[0]) == "2024-01-31T09:30:00"
+
+
+@pytest.mark.parametrize("code", ["00123", "1e5", "123456789012345678", "1.10", "12-", "No", "NA"])
+def test_one_row_echoes_its_id_as_sent(code):
+    assert read_bytes(f"thing,qty\n{code},1\n".encode())[0].values("thing").to_pylist() == [code]
+    assert Rows.from_records([{"thing": code}]).values("thing") == [code]
+
+
+def test_records_may_spell_keys_differently():
+    rows = Rows.from_records([{"Qty": 1, "sku": 7}, {"SKU": "007", " qty": "2,5"}])
+    assert rows.numbers(["qty"]).tolist() == [[1], [2.5]]
+    assert rows.values("sku") == [7, "007"]
+
+
+def test_an_absent_key_is_an_error_and_a_null_is_a_gap():
+    rows = Rows.from_records([{"a": 1, "b": None}, {"b": 2}])
+    assert_array_equal(rows.numbers(["b"]), [[np.nan], [2]])
+    with pytest.raises(InvalidInput, match="Missing column: 'a', in record 2"):
+        rows.numbers(["a"])
+    with pytest.raises(InvalidInput, match="same column"):
+        Rows.from_records([{"a": 1, "A": 2}])
+
+
+@pytest.mark.parametrize("odd", [[1], {"b": 1}, 10**400, "1,234", "x"])
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_record_value_that_is_no_number_is_refused(odd, count):
+    with pytest.raises(InvalidInput, match="record 1"):
+        Rows.from_records([{"a": odd}] * count).numbers(["a"])
+
+
+def test_records_take_the_options_of_files():
+    options = ReadOptions(decimal=",", date_order="dmy")
+    rows = Rows.from_records([{"a": "1.234", "b": 1.234, "c": "01/02/2024"}], options)
+    assert rows.numbers(["a", "b"]).tolist() == [[1234, 1.234]]
+    assert str(rows.dates("c")[0]) == "2024-02-01"
+
+
+def test_no_records():
+    rows = Rows.from_records([])
+    assert (len(rows), rows.names, rows.table.num_rows) == (0, [], 0)

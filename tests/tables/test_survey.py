@@ -1,0 +1,67 @@
+import pytest
+
+from app.errors import InvalidInput
+
+
+@pytest.mark.parametrize("marker", ["", " ", "NA", "N/A", "NULL", "#N/A", "-", "nan", "#DIV/0!"])
+def test_markers_among_numbers_are_missing(column, marker):
+    found, values = column(["1", marker, "3"])
+    assert (found.type, found.missing, values) == ("integer", 1, [1, None, 3])
+
+
+@pytest.mark.parametrize(
+    "cells", [["EU", "NA", "APAC"], ["NA"], ["NO"], ["N"], ["F"], ["N", "S"], ["NO", "SE"]]
+)
+def test_codes_that_look_like_gaps_or_flags_stay_text(column, cells):
+    assert column(cells)[1] == cells
+
+
+@pytest.mark.parametrize(
+    "cells", [["YES", "no"], ["True", "FALSE"], ["Y", "N"], ["WAHR", "Falsch"]]
+)
+def test_flags_in_any_case(column, cells):
+    assert column([*cells, "NA"])[1] == [True, False, None]
+
+
+@pytest.mark.parametrize("code", ["00123", "1e5", "123456789012345678", "1234567890123456789012"])
+@pytest.mark.parametrize("name", ["sku", "x"])
+def test_codes_are_kept_exactly(column, code, name):
+    found, values = column(["7", code], name)
+    assert (values, found.problem) == (["7", code], None)
+
+
+@pytest.mark.parametrize("code", ["1.10", "12-", "1,234", "01.02.03", "A1"])
+def test_a_column_named_as_an_id_is_never_reinterpreted(column, code):
+    found, values = column(["7", "8", code], "Item Number")
+    assert (values, found.problem) == (["7", "8", code], None)
+
+
+@pytest.mark.parametrize(
+    ("late", "kind", "first", "last"),
+    [("1.7", "number", 0, 1.7), ("1,7", "number", 0, 1.7), ("007", "text", "0", "007")],
+)
+@pytest.mark.usefixtures("small_batches")
+def test_the_whole_column_decides_the_type(column, late, kind, first, last):
+    found, values = column([*range(300), late])
+    assert (found.type, values[0], values[-1], len(values)) == (kind, first, last, 301)
+
+
+def test_a_word_after_many_numbers_is_named_from_any_batch(store):
+    file = store("sku,qty\n" + "".join(f"{row},{row}\n" for row in range(150_000)) + "1,many\n2,3")
+    assert file.row_groups == 2
+    assert file.column("qty").mostly_numeric
+    assert "'many' in row 150001" in file.notes
+    with pytest.raises(InvalidInput, match="'many' in row 150001"):
+        next(file.batches()).numbers(["qty"])
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_a_column_that_starts_empty_takes_the_type_of_its_values(column):
+    found, values = column([""] * 200 + ["5"])
+    assert (found.type, found.missing, values[-1]) == ("integer", 200, 5)
+
+
+def test_infinite_values_are_missing_and_noted(store):
+    file = store("a,b\n1.5,1\ninf,2\n")
+    assert file.data["a"] == [1.5, None]
+    assert "Infinite values count as missing in: 'a'" in file.notes

@@ -1,0 +1,80 @@
+import io
+import zipfile
+from datetime import date, datetime
+
+import pytest
+import xlsxwriter
+
+from app.errors import InvalidInput, TooLarge
+
+STOCK = [["sku", "qty", "price"], ["00123", 5, 4.5], [124, 6, 1.234]]
+
+
+def test_cells_keep_their_meaning(store, workbook):
+    rows = [
+        ["Stock report"],
+        [],
+        ["sku", "qty", "price", "day", "at", "sold"],
+        ["00123", 5, 1.234, date(2024, 1, 2), datetime(2024, 1, 2, 9, 30), True],
+        [124, "#N/A", "2,5", "31.01.2024", None, "no"],
+        ["Total", 5, 3.734],
+    ]
+    file = store(workbook(lambda book: book["Stock"].merge_cells("A1:F1"), Stock=rows))
+    assert file.data == {
+        "sku": ["00123", "124"],
+        "qty": [5, None],
+        "price": [1.234, 2.5],
+        "day": [date(2024, 1, 2), date(2024, 1, 31)],
+        "at": [datetime(2024, 1, 2, 9, 30), None],
+        "sold": [True, False],
+    }
+
+
+def test_the_cover_is_passed_over_and_the_option_chooses(store, workbook):
+    cover = [["Stock report"], ["Owner", "Planning"], ["Year", 2024]]
+    content = workbook(Front=cover, Stock=STOCK, Stores=[["store", "city"], [1, "Oslo"]])
+    file = store(content)
+    assert file.names == STOCK[0]
+    assert "Read the sheet 'Stock'. The workbook also has 'Front', 'Stores'" in file.notes
+    assert store(content, sheet="stores").names == store(content, sheet="3").names != STOCK[0]
+    with pytest.raises(InvalidInput, match=r"`sheet` to one of 'Front', 'Stock', 'Stores'"):
+        store(content, sheet="Sales")
+
+
+def with_formula(*result):
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["qty", "double"])
+        sheet.write(1, 0, 21)
+        sheet.write_formula(1, 1, "=A2*2", None, *result)
+    return content.getvalue()
+
+
+def test_formulas_give_their_results_or_are_refused(store, workbook):
+    assert store(with_formula(42)).data["double"] == [42]
+    for content in (with_formula(), workbook(Stock=[["qty", "double"], [21, "=A2*2"]])):
+        with pytest.raises(InvalidInput, match="never worked out"):
+            store(content)
+
+
+def test_a_far_cell_is_refused_without_exhausting_memory(store, workbook):
+    content = workbook(lambda book: book["Stock"].cell(1_048_576, 16_384, "x"), Stock=STOCK)
+    with pytest.raises(TooLarge, match="stray cell"):
+        store(content)
+
+
+def test_the_unpacked_size_is_limited(store, workbook, set_limit):
+    set_limit("max_xlsx_unpacked_bytes", 1_000)
+    with pytest.raises(TooLarge, match="SHELFWISE_MAX_XLSX_UNPACKED_BYTES"):
+        store(workbook(Stock=STOCK))
+
+
+def test_what_is_no_workbook_is_refused(store, workbook):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as writer:
+        writer.writestr("stock.csv", "a,b\n1,2\n")
+    with pytest.raises(InvalidInput, match="not an xlsx workbook"):
+        store(archive.getvalue())
+    with pytest.raises(InvalidInput, match="damaged"):
+        store(workbook(Stock=STOCK)[:2_000])
+    with pytest.raises(InvalidInput, match="empty"):
+        store(workbook(Stock=[]))
