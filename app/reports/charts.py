@@ -143,11 +143,13 @@ def heat_map(
     column_labels: Sequence[object],
     *,
     centre: float | None = None,
+    limits: tuple[float, float] | None = None,
     format: str = "{:.2f}",
 ) -> None:
     """A coloured table, blank where a value is NaN. Cell (row, column) is at x=column, y=row.
 
-    With `centre`, values above it are blue and values below it orange.
+    With `centre`, values above it are blue and values below it orange. `limits` are the ends of
+    the colour scale, which otherwise spans the values.
     """
     cells = np.ma.masked_invalid(np.asarray(values, dtype=float))
     rows, columns = cells.shape
@@ -156,7 +158,7 @@ def heat_map(
         np.arange(rows + 1) - 0.5,
         cells,
         cmap=_SEQUENTIAL if centre is None else _DIVERGING,
-        norm=Normalize() if centre is None else _centred(cells, centre),
+        norm=_colour_scale(cells, centre, limits),
         edgecolors="white",
         linewidth=1,
     )
@@ -188,6 +190,11 @@ def heat_map(
     ax.spines[:].set_visible(False)
 
 
-def _centred(cells: np.ma.MaskedArray[Any, Any], centre: float) -> CenteredNorm:
+def _colour_scale(
+    cells: np.ma.MaskedArray[Any, Any], centre: float | None, limits: tuple[float, float] | None
+) -> Normalize:
+    if centre is None:
+        return Normalize(*limits or ())
+    spanned = np.array(limits) if limits else cells.compressed()
     # With no spread, matplotlib would paint every cell in the lowest colour.
-    return CenteredNorm(centre, np.abs(cells.compressed() - centre).max(initial=0) or 1)
+    return CenteredNorm(centre, np.abs(spanned - centre).max(initial=0) or 1)

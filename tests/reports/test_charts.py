@@ -70,3 +70,11 @@ def test_a_logarithmic_axis_shows_plain_numbers():
     charts.log_scale(ax)
 
     assert {"0.1", "10", "1,000"} <= set(texts(figure))
+
+
+@pytest.mark.parametrize("centre", [None, 0])
+def test_limits_keep_weak_values_pale(centre):
+    _, ax = charts.figure()
+    charts.heat_map(ax, [[0.1, -0.05]], "a", "xy", centre=centre, limits=(-1, 1))
+
+    assert ax.collections[0].get_clim() == (-1, 1)
