@@ -104,12 +104,15 @@ def grid(result: SegmentationResult) -> Chart:
     panels = {"silhouette": "Silhouette, in each view of the data"}
     if any(counts):
         panels["silhouette_all_features"] = "Silhouette of the same segments on all features"
+    scores = [getattr(c, field) for c in result.candidates for field in panels if c.sizes[-1]]
     height = len(panels) * (0.75 + 0.33 * len(counts))
     figure, axes = charts.figure(len(panels), height=height, squeeze=False)
     for ax, (field, name) in zip(axes.flat, panels.items(), strict=True):
         values = [[getattr(cells[count, k], field) for k in ks] for count in counts]
         names = [projection_name(cells[count, ks[0]]) for count in counts]
-        charts.heat_map(ax, np.array(values, dtype=float), names, ks)
+        charts.heat_map(
+            ax, np.array(values, dtype=float), names, ks, limits=(min(scores), max(scores))
+        )
         ax.set_title(name)
         for row, column in np.ndindex(len(counts), len(ks)):
             candidate = cells[counts[row], ks[column]]
@@ -182,7 +185,7 @@ def correlations(view: View) -> list[Chart]:
         values[row, column] = _pearson(columns[row + 1], columns[column])
     names = [heading(view.features.measures[position].name) for position in shown]
     figure, ax = charts.figure(height=1.0 + 0.33 * len(values))
-    charts.heat_map(ax, values, names[1:], names[:-1], centre=0, format="{:z.2f}")
+    charts.heat_map(ax, values, names[1:], names[:-1], centre=0, limits=(-1, 1), format="{:z.2f}")
     caption = (
         "Pearson correlations, on the scales above: near 1 two features rise together, "
         "and near -1 one falls as the other rises."

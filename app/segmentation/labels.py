@@ -19,7 +19,7 @@ _ADJECTIVES = {
 _DIMENSION = re.compile(
     rf"(?:(?:gross|net|unit|item|product|pal|pallet|case|pack) ?)*({'|'.join(_ADJECTIVES)})"
 )
-_UNIT = re.compile(r" \(?(?:g|kg|lbs?|oz|mm|cm|m|eur|usd|gbp)\)?$")
+_UNIT = re.compile(r" \(?(?:g|kg|lbs?|oz|mm|cm|m|days|eur|usd|gbp)\)?$")
 _MOSTLY = 0.6
 _NEARLY_ALL = 0.9
 _ROWS_A_SEGMENT = 5_000
