@@ -88,7 +88,7 @@ def read_lines(
         if request.products and not catalogue.categories:
             raise _no_match("product", next(iter(lines["product"]), ""), list(category_of))
         ledger = sales.roll_up(catalogue, period.start, period.end)
-        customers = sales.customers() if "customer" in columns else None
+        customers = sales.customers()
         continues = sales.days[-1] > periods.day_number(period.end)
         after = sales.roll_up(catalogue, period.end + timedelta(1)) if continues else None
 
@@ -163,8 +163,9 @@ def read_ready(
     figures = own.figures.beside(master.of(stores))
     # The profiles know sales and units by these names.
     for name, given in (("sales", request.columns.sales), ("units", request.columns.quantity)):
-        if given and name not in figures.names:
-            figures = figures.beside(Figures([name], rows.numbers([given])))
+        source = given or next((own for own in automatic if own.casefold() == name), None)
+        if source and name not in figures.names:
+            figures = figures.beside(Figures([name], rows.numbers([source])))
     market_of, fallback, reasons = _place(request, directory, stores)
     chain = Chain(
         stores=stores,

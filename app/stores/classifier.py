@@ -20,6 +20,7 @@ _MAX_STORES = 4_000
 _PENALTY = 0.004
 # Decision values are about 1 at the margin. This makes that a clear lead.
 _SVM_SHARPNESS = 2.0
+_CHANGED_RATIO = 1.5
 _MEDIAN_TO_DEVIATION = 1.4826
 
 
@@ -30,6 +31,9 @@ class Examples:
     quarter_points: np.ndarray
     owners: np.ndarray
     """The store of each quarter point."""
+
+    def centres(self, labels: np.ndarray) -> np.ndarray:
+        return np.array([self.points[labels == i].mean(axis=0) for i in range(labels.max() + 1)])
 
     def only(self, kept: np.ndarray) -> "Examples":
         theirs = kept[self.owners]
@@ -85,6 +89,7 @@ def fit_classifier(examples: Examples, labels: np.ndarray, kind: str, seed: int)
         chances = np.maximum(_MAX_STORES / len(labels), 100 / np.bincount(labels))[labels]
         kept = np.random.default_rng(seed).random(len(labels)) < chances
         examples, labels = examples.only(kept), labels[kept]
+    examples = _without_changes(examples, labels)
     points = np.concatenate([examples.points, examples.quarter_points])
     regression = LogisticRegression(C=1 / (_PENALTY * len(points)), tol=1e-3, max_iter=1000)
     regression.fit(points, np.concatenate([labels, labels[examples.owners]]))
@@ -111,14 +116,21 @@ def agreement(examples: Examples, labels: np.ndarray, kind: str, seed: int) -> f
     return float(right / len(labels))
 
 
+def _without_changes(examples: Examples, labels: np.ndarray) -> Examples:
+    """A quarter in which a store plainly was of another kind would teach us to overlook moves."""
+    distances = cdist(examples.quarter_points, examples.centres(labels))
+    own = distances[np.arange(len(distances)), labels[examples.owners]]
+    usual = own <= _CHANGED_RATIO * distances.min(axis=1)
+    return Examples(examples.points, examples.quarter_points[usual], examples.owners[usual])
+
+
 def _noise(examples: Examples, labels: np.ndarray, slopes: np.ndarray) -> np.ndarray:
     """Without quarters to compare, half of the spread within clusters stands in for it."""
     points = examples.points
     if len(examples.owners) > len(points):
         strays = (examples.quarter_points - points[examples.owners]) @ slopes
     else:
-        centres = np.array([points[labels == i].mean(axis=0) for i in range(slopes.shape[1])])
-        strays = (points - centres[labels]) @ slopes / 2
+        strays = (points - examples.centres(labels)[labels]) @ slopes / 2
     # A median, so that stores that really changed do not pass for noise.
     return _MEDIAN_TO_DEVIATION * np.median(np.abs(strays[:, None] - strays[..., None]), axis=0)
 

@@ -12,6 +12,7 @@ from app.tables import Rows
 
 # From here on, Arrow finds the distinct keys sooner than Python does.
 _MANY_ROWS = 2_000
+_ANONYMOUS = ("0", "false")
 
 
 def check_amounts(rows: Rows, name: str) -> np.ndarray:
@@ -28,16 +29,18 @@ def check_amounts(rows: Rows, name: str) -> np.ndarray:
 def tally(
     rows: Rows, columns: Mapping[str, str], catalogue: Catalogue
 ) -> tuple[Ledger, np.ndarray]:
-    """The ledger, with stores in order of appearance, and each store's first row."""
+    """The ledger, with stores in order of appearance, and each store's first row.
+
+    Lines with no store or no date are left out.
+    """
     stores, store = _encode(rows, columns["store"])
     times = rows.times(columns["date"])
-    for role, gaps in (("store", store < 0), ("date", np.isnat(times))):
-        if gaps.any():
-            raise InvalidInput(
-                f"Column '{columns[role]}' is empty in row {gaps.argmax() + 1}. "
-                f"Give every sales line its {role}."
-            )
-    day, second = np.divmod(times.astype("datetime64[s]").astype(np.int64), 24 * 3600)
+    kept = (store >= 0) & ~np.isnat(times)
+    if not kept.any():
+        raise InvalidInput(
+            f"No line has both '{columns['store']}' and '{columns['date']}'. Fill them in."
+        )
+    day, second = np.divmod(np.where(kept, times.astype(np.int64), 0), 24 * 3600)
     category = np.full(len(rows), -1)
     for role in catalogue.roles(columns):
         keys, key = _encode(rows, columns[role], catalogue.positions[role])
@@ -59,23 +62,24 @@ def tally(
             np.abs(rows.numbers([columns["discount"]])[:, 0]) > 0
         )
     if "customer" in columns:
-        loyal = _encode(rows, columns["customer"])[1] >= 0
+        customers, customer = _encode(rows, columns["customer"])
+        loyal = np.array([key not in _ANONYMOUS for key in customers] + [False])[customer]
         amounts["loyalty_sales"] = sales * loyal
     if "transaction" in columns:
         receipt = _encode(rows, columns["transaction"])[1]
         visit = np.unique(store * (np.ptp(day) + 1) + day, return_inverse=True)[1]
         receipts = visit * len(rows) + receipt
-        counted["transactions"] = _firsts(receipts, receipt >= 0)
+        counted["transactions"] = _firsts(receipts, kept & (receipt >= 0))
         if "customer" in columns:
-            counted["loyal_transactions"] = _firsts(receipts, (receipt >= 0) & loyal)
+            counted["loyal_transactions"] = _firsts(receipts, kept & (receipt >= 0) & loyal)
     amounts |= {name: flags * MILLIONTHS for name, flags in counted.items()}
 
     measures = measures_for(columns, timed=bool(second.any()))
-    ledger = Ledger(stores, np.unique(day), measures, catalogue.categories)
-    ledger.add(store, day, {name: amounts[name] for name in measures})
-    known = category >= 0
+    ledger = Ledger(stores, np.unique(day[kept]), measures, catalogue.categories)
+    ledger.add(store[kept], day[kept], {name: amounts[name][kept] for name in measures})
+    known = kept & (category >= 0)
     ledger.add_mix(store[known], periods.quarters(day[known]), category[known], sales[known])
-    return ledger, np.unique(store, return_index=True)[1]
+    return ledger, np.flatnonzero(_firsts(store, store >= 0))
 
 
 def _millionths(rows: Rows, name: str) -> np.ndarray:

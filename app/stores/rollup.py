@@ -134,8 +134,11 @@ class SalesFile:
             raise
         return ledger
 
-    def customers(self) -> np.ndarray:
-        """How many distinct ones each store has in the lines last rolled up."""
+    def customers(self) -> np.ndarray | None:
+        """How many distinct ones each store has in the lines last rolled up, if that is known."""
+        name = self._names.get("customer")
+        if name is None or self._file.column(name).type == "boolean":
+            return None
         counts = np.zeros(len(self.stores))
         query = "SELECT store, count(DISTINCT customer) AS customers FROM lines GROUP BY store"
         for batch in self._batches(query):
@@ -175,9 +178,11 @@ class SalesFile:
                 fields[field] = f"({self._number(role)} * {MILLIONTHS})::BIGINT"
         if "discount" in self._names:
             fields["discount"] = self._number("discount")
-        for role, field in (("transaction", "receipt"), ("customer", "customer")):
-            if role in self._names:
-                fields[field] = self._identifier(role)
+        if "transaction" in self._names:
+            fields["receipt"] = self._identifier("transaction")
+        if "customer" in self._names:
+            # Cast to the column's type, this is 0, '0' or false.
+            fields["customer"] = f"nullif({self._identifier('customer')}, '0')"
         selected = ", ".join(f'{value} AS "{field}"' for field, value in fields.items())
         self._connection.execute(
             f"CREATE OR REPLACE VIEW lines AS FROM (SELECT {selected} FROM file "

@@ -33,7 +33,7 @@ class StoreColumns(Strict):
     """The key into `products`."""
     category: Name | None = None
     customer: Name | None = None
-    """The loyalty number, blank for other sales."""
+    """The loyalty number, blank or 0 for other sales. A yes/no flag works too."""
     discount: Name | None = None
     """An amount, a rate or a flag: a line is discounted where it is not zero."""
 

@@ -55,15 +55,17 @@ class StoreScorer:
         sent = rows.values(columns["store"])
         ids = [sent[row] for row in firsts] if isinstance(sent, list) else sent.take(firsts)
         current = self._current(rows)[firsts] if options.sticky else None
-        return self._score_ledger(ledger, recipe, ids, self._named_markets(rows, firsts), current)
+        markets = self._named_markets(rows, firsts.tolist())
+        lost = len(rows) - int(ledger.total("lines").sum())
+        notes = [f"Lines left out for having no store or no date: {lost:,}."] if lost else []
+        return self._score_ledger(ledger, recipe, ids, notes, markets, current)
 
     def score_file(self, file: TableFile) -> Scored:
         if not self._has_lines(file):
             return self._score_ready(file.read(), StoreAssignOptions())
         ledger, recipe, notes = self._roll_up(file)
         ids = tables.identifiers(ledger.stores, file.column(self._columns["store"]).type)
-        scored = self._score_ledger(ledger, recipe, ids, None, None)
-        return Scored(scored.columns, [*notes, *scored.notes])
+        return self._score_ledger(ledger, recipe, ids, notes)
 
     def migration(self, file: TableFile) -> StoreMigrationFindings:
         ledger, recipe, notes = self._roll_up(file)
@@ -116,8 +118,9 @@ class StoreScorer:
         ledger: Ledger,
         recipe: Recipe,
         ids: Any,
-        markets: list[str | None] | None,
-        current: np.ndarray | None,
+        notes: list[str],
+        markets: list[str | None] | None = None,
+        current: np.ndarray | None = None,
     ) -> Scored:
         rates = variables.rates(ledger, recipe.weeks_per_date)
         figures, seasons = (
@@ -128,7 +131,7 @@ class StoreScorer:
         def source(names: list[str], at: list[int]) -> tuple[np.ndarray, np.ndarray]:
             return figures.having(names).values[at], seasons[at]
 
-        notes = _ledger_notes(ledger)
+        notes += _ledger_notes(ledger)
         if short := (seasons.sum(axis=1) * recipe.weeks_per_date < _SHORT_WEEKS).sum():
             notes.append(
                 f"Stores with under {_SHORT_WEEKS} weeks of sales, too few to be sure: {short:,}."
@@ -212,7 +215,7 @@ class StoreScorer:
         for name, at in members.items():
             market = clustering.markets[name]
             values, seasons = source(market.space.names, at)
-            gaps += np.count_nonzero(np.isnan(values))
+            gaps += int(np.count_nonzero(np.isnan(values)))
             scores = market.classifier.scores(market.space.points(values, seasons))
             support = market.classifier.support(scores)
             labels = support.argmax(axis=1)

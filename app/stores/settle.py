@@ -67,7 +67,7 @@ def settle(
 
     kept = before.given_names if before else {}
     given = {n: name for n, name in kept.items() if n in numbers} | dict(choice.names)
-    described = _describe(examples.points, taught, space.names) if search else ["all stores"]
+    described = _describe(examples.centres(taught), space.names) if search else ["all stores"]
     names = naming.rename(dict(zip(numbers.tolist(), described, strict=True)), given)
     highest = max(highest, int(numbers.max()))
     return Settled(
@@ -81,9 +81,8 @@ def settle(
     )
 
 
-def _describe(points: np.ndarray, labels: np.ndarray, names: list[str]) -> list[str]:
-    """The points are weighted, so a label names what is steady about a cluster."""
-    centres = np.array([points[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
+def _describe(centres: np.ndarray, names: list[str]) -> list[str]:
+    """The centres are weighted, so a label names what is steady about a cluster."""
     return naming.describe(
         centres, names, lambda name, high: f"{'high' if high else 'low'} {readable(name)}"
     )

@@ -57,13 +57,18 @@ def features(chain: Chain) -> pa.Table:
         [chain.market_of.get(s, chain.fallback_market) for s in chain.stores]
     )
     words: dict[str, np.ndarray] = {}
+    numbers = {}
     for name, values in zip(chain.figures.names, chain.figures.values.T, strict=True):
         if name in chain.attributes.levels:
             attribute, level = chain.attributes.levels[name]
             words.setdefault(attribute, np.full(len(values), None))[values == 1] = level
         else:
-            columns.setdefault(name, pa.array(values, from_pandas=True))
-    return pa.table(columns | {name: pa.array(text, _TEXT) for name, text in words.items()})
+            numbers[name] = values
+    for name, values in (numbers | words).items():
+        # Names bind ignoring case, so a ready table's `Sales` already is `sales`.
+        if name.casefold() not in map(str.casefold, columns):
+            columns[name] = pa.array(values, _TEXT if name in words else _REAL, from_pandas=True)
+    return pa.table(columns)
 
 
 def identifiers(keys: Iterable[str], store_type: str) -> pa.Array:

@@ -63,6 +63,19 @@ def test_lines_in_memory_give_the_same_ledger(small, catalogue, tmp_path, count)
     np.testing.assert_array_equal(in_memory.traded, from_file.traded)
 
 
+@pytest.mark.parametrize(
+    "customers", [[7, 0, 7, 7], ["C7", "0", "C7", "C7"], [True, False, True, True]]
+)
+def test_anonymous_and_incomplete_lines(tmp_path, customers):
+    days = [20240131, 20240131, None, 20240131]
+    table = pa.table({"s": [1, 1, 1, None], "d": days, "v": [1, 2, 4, 8], "c": customers})
+    columns = {"store": "s", "date": "d", "sales": "v", "customer": "c"}
+    catalogue = make_catalogue({}, {})
+    in_memory, _ = tally(Rows.from_arrow(table), columns, catalogue)
+    for ledger in (in_memory, rolled_up(table, tmp_path, catalogue, columns)):
+        assert (ledger.total("sales"), ledger.total("loyalty_sales")) == (3, 1)
+
+
 def test_sums_do_not_depend_on_threads_or_order(small, catalogue, tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     lines = small.sales.drop_columns("sales").append_column(
