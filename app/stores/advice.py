@@ -92,8 +92,10 @@ def advise(
             "the cluster's average."
         )
     shortfalls: Counter[str] = Counter()
+    under_review = {row["category"] for row in weak}
     for row in gaps:
-        shortfalls[row["category"]] += row["gap"]
+        if row["category"] not in under_review:
+            shortfalls[row["category"]] += row["gap"]
     for category, amount in shortfalls.most_common(1):
         lagging = sum(row["category"] == category for row in gaps)
         advice.append(

@@ -35,7 +35,7 @@ def structure(search: Search, market: StoreMarket, clusters: np.ndarray) -> list
         _draw_clusters(cells, search.map, clusters, [c.cluster for c in market.clusters])
         _draw_cells(gaps, search.map, array=search.map.neighbour_distances(), cmap="Greys")
         gaps.set_title("Neighbour distance")
-        progress.plot(np.linspace(0, 100, len(search.map.progress)), search.map.progress)
+        progress.plot(np.linspace(0, 100, len(search.map.progress) + 1)[1:], search.map.progress)
         progress.set(title="Training progress", xlabel="Steps, %", ylabel="Distance to node")
         charts.legend(figure, columns=6)
         caption = (

@@ -6,9 +6,9 @@ from app.stores import periods
 from app.stores.ledger import Ledger
 
 _LEAST_WEEKS = 8
-# A grain suits the data if four stores in five, while open, trade in nine of its periods in ten.
-_REGULAR_SHARE = 0.9
-_IRREGULAR_STORES = 0.2
+# A grain suits the data if 19 stores in 20 pause less often than once in ten of its periods.
+_MOST_PAUSES = 0.1
+_REGULAR_STORES = 0.95
 
 
 def trading_shares(ledger: Ledger, members: np.ndarray) -> tuple[np.ndarray, str]:
@@ -34,5 +34,6 @@ def trading_shares(ledger: Ledger, members: np.ndarray) -> tuple[np.ndarray, str
 
 
 def _is_regular(traded: np.ndarray) -> bool:
-    spans = traded.shape[1] - traded.argmax(axis=1) - traded[:, ::-1].argmax(axis=1)
-    return bool(np.quantile(traded.sum(axis=1) / spans, _IRREGULAR_STORES) >= _REGULAR_SHARE)
+    """A closure is one pause however long it lasts, while thin trade makes many."""
+    pauses = (traded[:, 1:] > traded[:, :-1]).sum(axis=1) + traded[:, 0] - 1
+    return bool(np.quantile(pauses, _REGULAR_STORES) < _MOST_PAUSES * traded.shape[1])

@@ -28,6 +28,8 @@ from app.tables import Rows, TableFile
 T = TypeVar("T")
 
 _MEMORY_LIMIT = "700MB"
+# Each thread needs its own hash tables within that limit.
+_MAX_THREADS = 4
 _BATCH_ROWS = 200_000
 _TRANSACTIONS = "count(DISTINCT receipt)"
 
@@ -67,7 +69,7 @@ def open_sales(file: TableFile, columns: Mapping[str, str]) -> Iterator["SalesFi
             config={
                 "memory_limit": _MEMORY_LIMIT,
                 "temp_directory": spill,
-                "threads": threads(),
+                "threads": min(threads(), _MAX_THREADS),
                 "preserve_insertion_order": False,
                 "autoinstall_known_extensions": False,
             }

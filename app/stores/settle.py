@@ -11,7 +11,7 @@ from app.stores.model import Clustering, MarketModel, Study
 from app.stores.schemas import StoreClusteringRequest
 from app.stores.search import examples_of
 from app.stores.selection import Space
-from app.stores.variables import Figures, readable
+from app.stores.variables import Figures, is_category, readable
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,8 @@ def settle(
 
 def _describe(centres: np.ndarray, names: list[str]) -> list[str]:
     """The centres are weighted, so a label names what is steady about a cluster."""
+    # Of traits that are about as strong, what a cluster sells says more to a category manager.
+    centres = centres * np.where([is_category(name) for name in names], 1.25, 1)
     return naming.describe(
         centres, names, lambda name, high: f"{'high' if high else 'low'} {readable(name)}"
     )

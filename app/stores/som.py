@@ -24,7 +24,7 @@ class Map:
     nodes: np.ndarray
     """Each point's best-matching node."""
     progress: list[float]
-    """The mean distance from a point to its node, at the start and after each stage."""
+    """The mean distance from a point to its node, after each stage of the training."""
 
     def neighbour_distances(self) -> np.ndarray:
         """For each node, the mean distance to the adjacent ones: the U-matrix."""
@@ -56,7 +56,7 @@ def train_map(points: np.ndarray, options: StoreMapOptions, least_nodes: int, se
     radii = np.geomspace(max(rows, columns) / 2, _LAST_RADIUS, steps)
     gaps = cdist(positions, positions, "sqeuclidean")
 
-    progress = [float(nearest(points, weights)[1].mean())]
+    progress = []
     for stage in np.array_split(np.arange(steps), _STAGES):
         learn(weights, gaps, points[order[stage]], rates[stage], radii[stage])
         nodes, distances = nearest(points, weights)

@@ -48,7 +48,7 @@ def conduct(request: StoreClusteringRequest, run: Run) -> Study:
     if not eligible.all():
         notes.append(
             f"{(~eligible).sum():,} of {len(eligible):,} stores did not shape the clusters and "
-            "were placed afterwards. The `assignments` table gives each one's reason."
+            "were placed afterwards. The assignments table gives each one's reason."
         )
     if not len(history.pairs()):
         notes.append(

@@ -33,7 +33,7 @@ def test_the_map_fits_as_well_as_minisom_s_and_finds_the_groups(blobs, topology)
     som = train_map(points, StoreMapOptions(topology=topology, shape=(5, 5)), 3, seed=0)
     theirs = MiniSom(5, 5, 4, sigma=2.5, topology=topology, random_seed=0)
     theirs.train_random(points, 2000)
-    assert som.progress[-1] < min(1.05 * theirs.quantization_error(points), som.progress[1])
+    assert som.progress[-1] < min(1.05 * theirs.quantization_error(points), som.progress[0])
     shares = som.memberships(points, 3, seed=0)
     np.testing.assert_allclose(shares.sum(axis=1), 1)
     assert adjusted_rand_score(shares.argmax(axis=1), truth) > 0.85
