@@ -43,6 +43,11 @@ def are_flags(words: Collection[str]) -> bool:
     ) or any(yes in folded and no in folded for yes, no in _FLAG_PAIRS)
 
 
+def as_written(cells: pa.Array) -> pa.Array:
+    """A mixed column's text, and any other column as it is."""
+    return cells.field("text") if cells.type == MIXED else cells
+
+
 def without_blanks(texts: pa.Array) -> pa.Array:
     """The texts with null for every empty cell."""
     blank = pc.or_(pc.is_in(texts, pa.array(NULLS)), pc.utf8_is_space(texts))

@@ -9,17 +9,18 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
-from itertools import islice
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as pacsv
 
 from app.errors import InvalidInput, ShelfwiseError, TooLarge
 from app.limits import MIB, limits
-from app.tables.header import HEAD_ROWS, find_header, header_notes, is_rule, is_value, show
+from app.tables.header import HEAD_ROWS, find_header, header_notes, is_value, show, subheader_note
 from app.tables.names import check_width, counted
 from app.tables.source import Source, regroup
 from app.tables.tidy import footer_note, is_footer
@@ -29,7 +30,7 @@ SEPARATORS = "\t;|,"
 LONGEST_ROW = 16 * MIB
 BLOCK_BYTES = 4 * MIB
 _HEAD_BYTES = 256 * 1024
-_HEAD_CELLS = 20_000
+_HEAD_CELLS = 60_000
 _QUOTE = ord('"')
 
 
@@ -48,9 +49,9 @@ def open_delimited(file: IO[bytes]) -> Source:
     return Source(reader.header, reader.batches, reader.notes, suggests_comma=reader.suggests_comma)
 
 
-def _rows(lines: Sequence[str], separator: str) -> Iterator[tuple[list[str], int]]:
+def _rows(lines: Sequence[str], separator: str, spaced: bool) -> Iterator[tuple[list[str], int]]:
     """Each record, with the number of lines up to its end."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced)
     for cells in reader:
         yield cells, reader.line_num
 
@@ -58,14 +59,10 @@ def _rows(lines: Sequence[str], separator: str) -> Iterator[tuple[list[str], int
 def _head(lines: Sequence[str], separator: str) -> list[tuple[list[str], int]]:
     rows = []
     filled = cells = 0
-    for row in _rows(lines, separator):
+    for row in _rows(lines, separator, spaced=True):
         rows.append(row)
         filled, cells = filled + any(row[0]), cells + len(row[0])
-        if (
-            filled >= HEAD_ROWS
-            or (cells > _HEAD_CELLS and filled >= 20)
-            or cells > 20 * _HEAD_CELLS
-        ):
+        if filled >= HEAD_ROWS or cells > _HEAD_CELLS:
             break
     return rows
 
@@ -142,7 +139,8 @@ class _Reader:
         self.suggests_comma = self._separator in "\t;|"
         head = _head(lines, self._separator)
         rows = [cells for cells, _ in head]
-        check_width(width := _usual_width(rows))
+        check_width(max(map(len, rows), default=0))
+        width = _usual_width(rows)
         index = find_header(rows)
         self.notes = header_notes(rows, index)
         names = rows[index]
@@ -150,9 +148,12 @@ class _Reader:
         if width > len(names) and any(any(cells[len(names) :]) for cells in rows[index:]):
             width = len(names)
         self.header = (names + [""] * width)[: max(width, self._named)]
-        index += index + 1 < len(rows) and is_rule(rows[index + 1])
-        self._start = start + len("".join(lines[: head[index][1]]).encode())
-        self._spaced_quotes = any(f'{self._separator} "' in line for line in lines[:HEAD_ROWS])
+        # In `sku, name, price` the spaces belong to the separator.
+        spelt = lines[head[index][1] - 1]
+        self._spaced = spelt.count(f"{self._separator} ") >= max(1, self._named - 1)
+        if note := subheader_note(rows, index):
+            self.notes.append(note)
+        self._start = start + len("".join(lines[: head[index + bool(note)][1]]).encode())
         self._short_rows: list[tuple[list[str], int, int]] = []
 
     def _read_raw(self, offset: int, size: int) -> bytes:
@@ -180,15 +181,11 @@ class _Reader:
             block = self._read(start, size)
             if len(block) < size or block.count(b"\n") > 20:
                 break
-        if b"\0" in block:
+        if b"\0" in block[:4096] and block.count(b"\0", 0, 4096) > 2:
             raise undecodable("UTF-8")
         if len(block) == size and not (block := block[: block.rfind(b"\n") + 1]):
             raise self._unending(start)
-        lines = self._lines(block, start)
-        for line in islice(lines, HEAD_ROWS):
-            if len(line) > MIB and '"' not in line:
-                check_width(min(max(map(line.count, SEPARATORS)) + 1, len(line) // 4))
-        return lines
+        return self._lines(block, start)
 
     def _unending(self, offset: int) -> ShelfwiseError:
         line, block = self._line_at(offset), self._read(offset, LONGEST_ROW)
@@ -226,41 +223,46 @@ class _Reader:
 
     def _parse(self, block: bytes, offset: int) -> pa.Table:
         names = [str(position) for position in range(len(self.header))]
-        if not self._short_rows and not self._spaced_quotes:
-            try:
-                return pacsv.read_csv(
-                    pa.BufferReader(block),
-                    pacsv.ReadOptions(
-                        use_threads=False, block_size=len(block) + 1, column_names=names
-                    ),
-                    pacsv.ParseOptions(
-                        delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False
-                    ),
-                    pacsv.ConvertOptions(
-                        column_types=dict.fromkeys(names, pa.string()),
-                        null_values=[""],
-                        strings_can_be_null=True,
-                    ),
-                )
-            except pa.ArrowInvalid:
-                pass
-        # Most often the cause is a footer, so the rows before the last few still go to Arrow.
-        if len(block) > 8192 and not self._spaced_quotes:
-            half = _end_of_records(block[: len(block) // 2], self._separator)
-            if half:
-                halves = [
-                    self._parse(block[:half], offset),
-                    self._parse(block[half:], offset + half),
-                ]
-                return pa.concat_tables(halves)
+        if not self._short_rows and not (self._spaced and b' "' in block):
+            with suppress(pa.ArrowInvalid):
+                return self._even_rows(block, names)
+            # Most often the cause is a footer, so all but the last few rows still go to Arrow.
+            if len(block) > 8192 and (
+                half := _end_of_records(block[: len(block) // 2], self._separator)
+            ):
+                first = self._parse(block[:half], offset)
+                return pa.concat_tables([first, self._parse(block[half:], offset + half)])
         columns = list(zip(*self._uneven_rows(block, offset), strict=True)) or [()] * len(names)
         return pa.table([pa.array(column, pa.string()) for column in columns], names)
 
+    def _even_rows(self, block: bytes, names: list[str]) -> pa.Table:
+        # Arrow fills an empty line with cells, so a flood of them is not worth counting.
+        data = np.frombuffer(block, np.uint8)
+        lines = np.count_nonzero(data == ord("\n")) + np.count_nonzero(data == ord("\r"))
+        table = pacsv.read_csv(
+            pa.BufferReader(block),
+            pacsv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
+            pacsv.ParseOptions(
+                delimiter=self._separator,
+                newlines_in_values=True,
+                ignore_empty_lines=bool(lines * len(names) > 4 * len(block) + 65_536),
+            ),
+            pacsv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+        if self._spaced:
+            return pa.table([pc.ascii_ltrim(column, " ") for column in table.columns], names)
+        return table
+
     def _uneven_rows(self, block: bytes, offset: int) -> Iterator[list[str | None]]:
-        width, line = len(self.header), 0
-        for cells, end in _rows(self._lines(block, offset), self._separator):
+        width, line, blank_cells = len(self.header), 0, 0
+        for cells, end in _rows(self._lines(block, offset), self._separator, self._spaced):
             if not "".join(cells).strip():
-                yield [None] * width
+                if (blank_cells := blank_cells + width) < 4 * len(block) + 1_024:
+                    yield [None] * width
             elif len(cells) >= self._named and not "".join(cells[width:]).strip():
                 if self._short_rows:
                     raise self._broken(*self._short_rows[0])

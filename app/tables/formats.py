@@ -44,7 +44,8 @@ def open_source(
         if _start(file).startswith(_GZIP):
             file = _gunzip(file, scratch(), setting)
         start = _start(file)
-        if start.startswith(b"PAR1") and not start[4:5].isalnum():
+        # A column may be called PAR1, but text holds no zero bytes.
+        if start.startswith(b"PAR1") and b"\0" in start:
             yield open_parquet(file, setting)
         elif start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             shutil.copyfileobj(file, on_disk := scratch())

@@ -12,6 +12,10 @@ from app.tables.names import counted, listing, quote
 HEAD_ROWS = 200
 _PREAMBLE_ROWS = 30
 _VALUE = re.compile(r"[-+($€£\s]*[.,]?\d[\d\s.,:/'TZ+-]*(?:[eE][+-]?\d+)?[)%€$£\s]*")
+_UNIT = re.compile(
+    r"(?i)\[.{0,12}\]|\(\D{1,12}\)|(?:in )?(?:[$€£¥%#]|eur|usd|gbp|chf|k?g|lbs?|oz|t|[mck]?m[23²³]?"
+    r"|[mc]?l|pcs|pieces|units?|ea|days?|weeks?|h|min|s)(?:/\w+)?"
+)
 _RULE = re.compile(r"[-=+|_ ]{3,}")
 
 
@@ -49,7 +53,9 @@ class _Row:
     def is_caption(self) -> bool:
         """`Printed on:` beside its value, or a comment."""
         first = self.cells[min(self.filled)].strip()
-        return (first.startswith("# ") and " " in first[2:]) or first.endswith(":")
+        is_comment = first.startswith("# ") and " " in first[2:] and not first.startswith("# of")
+        labels = sum(self.cells[at].rstrip().endswith(":") for at in self.filled)
+        return is_comment or (first.endswith(":") and labels < max(2, len(self.filled)))
 
     def names_all(self, columns: frozenset[int]) -> bool:
         return columns <= self.filled - self.values and not any(
@@ -107,6 +113,19 @@ def _outranks(row: _Row, above: _Row, numeric: frozenset[int], after_blank: bool
     if numeric and not above.names_all(numeric):
         return True
     return wider and (bool(numeric) or after_blank or len(row.cells) > len(above.cells))
+
+
+def subheader_note(head: Sequence[Sequence[str]], index: int) -> str | None:
+    """The note for the row below the header, if that is a drawn line or the columns' units."""
+    row, *below = head[index + 1 : index + 12] or [[]]
+    if is_rule(row):
+        return "Left out the line below the header."
+    filled = {at: cell.strip() for at, cell in enumerate(row) if cell.strip() not in ("", "-")}
+    units = [at for at, cell in filled.items() if _UNIT.fullmatch(cell)]
+    over_numbers = any(is_value(cells[at]) for cells in below for at in units if at < len(cells))
+    if over_numbers and len(units) == len(filled):
+        return f"Left out the row of units below the header: {show(row)}."
+    return None
 
 
 def header_notes(head: Sequence[Sequence[str]], index: int) -> list[str]:

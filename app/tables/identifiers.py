@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from app.tables.cells import MIXED
 from app.tables.names import names_identifier, names_position
 from app.tables.native import simplify, whole
 from app.tables.parsing import has_fractions
@@ -54,7 +55,7 @@ def find_identifier(rows: Rows) -> str | None:
 
 def _present(rows: Rows, name: str) -> pa.Array:
     values = simplify(whole(rows.table[name]))
-    return (values.field("text") if pa.types.is_struct(values.type) else values).drop_null()
+    return (values.field("number") if values.type == MIXED else values).drop_null()
 
 
 def _distinct_share(values: pa.Array) -> float:

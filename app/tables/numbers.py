@@ -25,13 +25,11 @@ BARE = r"^-?\d+(?:\.0+)?$"
 @cache
 def _pattern(mark: str) -> str:
     decimal, other = (r"\.", ",") if mark == "." else (",", r"\.")
-    whole = (
-        rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:{other}\d{{3}})+|(?:[{_GROUPERS}]\d{{3}})+)"
-        rf"|[1-9]\d?(?:,\d\d)+,\d{{3}})"  # India groups as 12,34,567.
-        if mark == "."
-        else rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:{other}\d{{3}})+|(?:[{_GROUPERS}]\d{{3}})+))"
-    )
-    digits = rf"(?:{whole}(?:{decimal}\d*)?|{decimal}\d+)"
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:(?:{other}\d{{3}})+|(?:[{_GROUPERS}]\d{{3}})+)"
+    if mark == ".":
+        whole += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # India groups as 12,34,567.
+    digits = rf"(?:(?:{whole})(?:{decimal}\d*)?|{decimal}\d+)"
+    scientific = rf"(?:\d+(?:{decimal}\d*)?|{decimal}\d+)[eE][+-]?\d+"
     gap, sign, minus = f"[{_SPACES}]*", f"[+{_MINUS}]", f"[{_MINUS}]"
     # Letters must stand apart from the digits that follow, as `EUR100` may well be a product.
     words = "|".join(_CURRENCIES.split()).replace("$", r"\$")
@@ -39,7 +37,7 @@ def _pattern(mark: str) -> str:
     after = f"{gap}(?:[%{_SYMBOLS}]|{words})"
     amount = f"(?:{before}{digits}|{digits}(?:{after})?)"
     return (
-        rf"^(?:{sign}?\d+(?:{decimal}\d*)?[eE][+-]?\d{{1,3}}|(?:{sign} ?)?{amount}|{amount} ?{minus}"
+        rf"^(?:{sign}?{scientific}|(?:{sign} ?)?{amount}|{amount} ?{minus}"
         rf"|\({gap}{amount}{gap}\)|{before}(?:{sign}{digits}|\({digits}\))"
         rf"|(?:{digits}{minus}|\({digits}\)){after})$"
     )

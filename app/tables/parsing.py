@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.tables.cells import FLAGS, INFINITIES, MARKERS, MIXED, without_blanks
+from app.tables.cells import FLAGS, INFINITIES, MARKERS, MIXED, as_written, without_blanks
 from app.tables.dates import TIMESTAMP, read_dates
 from app.tables.numbers import BARE, CODE, EXACT_DIGITS, read_numbers
 
@@ -48,7 +48,7 @@ class Parsed:
 
 def texts_of(cells: pa.Array) -> pa.Array:
     """The cells as a text column keeps them."""
-    return without_blanks(cells.field("text") if cells.type == MIXED else cells)
+    return without_blanks(as_written(cells))
 
 
 def parse(cells: pa.Array) -> Parsed:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from app.errors import InvalidInput
-from app.tables.cells import FLAGS, MIXED
+from app.tables.cells import FLAGS, as_written
 from app.tables.dates import times_from_numbers
 from app.tables.keys import key_of, keys_of
 from app.tables.names import Named, quote
@@ -74,11 +74,7 @@ class Rows(Named):
         [name] = self.require([name])
         column = self._column(name)
         if column_type(column.type) == "text":
-            # Digits among words are flags too, and only here.
-            encoded = keys_of(column).dictionary_encode()
-            words = [{"0": "no", "1": "yes"}.get(key, key) for key in encoded.dictionary.tolist()]
-            spelt = pa.array(words, pa.string()).take(encoded.indices)
-            return _floats(self._read_text(name, spelt, Survey.as_flags))
+            return self._flags_in_text(name, column)
         flags = self._numbers(name)
         if (odd := (flags != 0) & (flags != 1) & ~np.isnan(flags)).any():
             raise InvalidInput(not_a_flag(name, self._cell(column, int(odd.argmax()))))
@@ -133,7 +129,13 @@ class Rows(Named):
     def _numbers(self, name: str) -> NDArray[np.float64]:
         column = self._column(name)
         if column_type(column.type) == "text":
-            column = self._read_text(name, column, _as_numbers_or_flags)
+            try:
+                column = self._read_text(name, column, _as_numbers_or_flags)
+            except InvalidInput as error:
+                try:
+                    return self._flags_in_text(name, column)
+                except InvalidInput:
+                    raise error from None
         elif column_type(column.type) in ("date", "datetime") and column.null_count < len(column):
             cell = self._cell(column, column.is_valid().index(True).as_py())
             raise InvalidInput(
@@ -142,8 +144,15 @@ class Rows(Named):
             )
         return _floats(column)
 
+    def _flags_in_text(self, name: str, column: pa.Array) -> NDArray[np.float64]:
+        """Here 1 and 0 may stand among the words."""
+        encoded = keys_of(column).dictionary_encode()
+        words = [{"0": "no", "1": "yes"}.get(key, key) for key in encoded.dictionary.tolist()]
+        spelt = pa.array(words, pa.string()).take(encoded.indices)
+        return _floats(self._read_text(name, spelt, Survey.as_flags))
+
     def _read_text(self, name: str, cells: pa.Array, read: Callable[[Survey], Verdict]) -> pa.Array:
-        if name in self._problems:
+        if read is not Survey.as_flags and name in self._problems:
             raise InvalidInput(self._problems[name])
         survey = Survey(name, self._options, self._first_row, self._unit)
         parsed = survey.add(cells)
@@ -153,7 +162,7 @@ class Rows(Named):
         return apply(verdict, cells, parsed)
 
     def _cell(self, column: pa.Array, index: int) -> str:
-        value = (column.field("text") if column.type == MIXED else column)[index].as_py()
+        value = as_written(column)[index].as_py()
         return f"{quote(key_of(value))} in {self._unit} {self._first_row + index}"
 
 

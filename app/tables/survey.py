@@ -120,9 +120,10 @@ class Survey:
                 self._timed = bool(pc.not_equal(values, days).true_count)
         for pair in (MARKS, ORDERS):
             one, other = map(parsed.readings.get, pair)
-            if pair not in self._disputes and one and other and one is not other:
-                if (differs := pc.not_equal(one, other)).true_count:
-                    self._disputes[pair] = cell(first_true(differs))
+            if pair in self._disputes or one is None or other is None or one is other:
+                continue
+            if (differs := pc.not_equal(one, other)).true_count:
+                self._disputes[pair] = cell(first_true(differs))
 
     @property
     def proven_mark(self) -> str | None:

@@ -1,6 +1,5 @@
 """Leaves out the rows that are not data: blank rows, repeated headers, footers and totals."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from app.tables.cells import MARKERS, MIXED, as_text
+from app.tables.cells import as_text, as_written
 from app.tables.header import is_rule, is_value, show
 from app.tables.names import counted
 from app.tables.native import simplify, whole
-from app.tables.parsing import MARKS, parse, texts_of
-from app.tables.source import Source
+from app.tables.source import BATCH_BYTES, Source
+from app.tables.totals import Tally, is_total_label, may_be_total
 from app.tables.typed import Prepared, Typist
 
 _FOOTER_ROWS = 20
@@ -29,24 +28,15 @@ _FOOTER = re.compile(
     r"|completion time|applied filters):.*",
     re.DOTALL,
 )
-_TOTAL_WORDS = (
-    r"(?:grand |sub-? ?|overall |report )?totals?|sum|summe|summa|somme|suma|soma|totaal|totale"
-    r"|totalt|total général|total general|gesamt(?:summe|ergebnis)?|insgesamt|ergebnis|yhteensä"
-    r"|razem|celkem|toplam|i alt|итого|всего|合計|合计|总计|(?:overall )?result|average|mean|all"
-)
-_TOTAL = re.compile(rf"(?i)\W*(?:{_TOTAL_WORDS})\W*")
-_MENTIONS_TOTAL = re.compile(rf"(?i)\b(?:{_TOTAL_WORDS})\b")
 
 
 def is_footer(cells: Sequence[str], stands_apart: bool) -> bool:
     """Whether one of the last rows is a remark. It stands apart if it is unlike those above."""
-    filled = [cell.strip() for cell in cells if cell.strip()]
+    filled = [cell.strip()[:200] for cell in cells if cell.strip()]
     if is_rule(cells) or (len(filled) <= 3 and _FOOTER.fullmatch(filled[0])):
         return True
-    is_prose = re.search(r"[^\W\d]\S* +\S|\S +[^\W\d]", filled[0]) and not any(
-        map(is_value, filled)
-    )
-    return stands_apart and bool(is_prose or _TOTAL.fullmatch(filled[0]))
+    is_prose = " " in filled[0] and not any(map(is_value, filled))
+    return stands_apart and (is_prose or is_total_label(filled[0]))
 
 
 def footer_note(cells: Sequence[str]) -> str:
@@ -58,10 +48,10 @@ def data_batches(source: Source, typist: Typist, notes: list[str]) -> Iterator[l
     tables = source.batches(notes)
     if not source.is_typed:
         tables = _without_layout(tables, source.header, notes)
-    tally = _Tally()
+    tally = Tally(source.header)
     held = None
     for table in tables:
-        if held is not None and table.num_rows <= _TOTAL_ROWS:
+        if held is not None and _joins(held, table):
             held = pa.concat_tables([held, table])
             continue
         if held is not None:
@@ -69,8 +59,8 @@ def data_batches(source: Source, typist: Typist, notes: list[str]) -> Iterator[l
         held = table
     if held is None or not held.num_rows:
         return
-    suspects = [row for row in _last_rows(held, min(_TOTAL_ROWS, held.num_rows - 1))]
-    while suspects and not all(map(_may_be_total, suspects)):
+    suspects = _last_rows(held, min(_TOTAL_ROWS, held.num_rows - 1))
+    while not all(map(may_be_total, suspects)):
         del suspects[0]
     start = held.num_rows - len(suspects)
     pieces = [tally.add(typist.add(_columns(held.slice(0, start))))]
@@ -80,7 +70,17 @@ def data_batches(source: Source, typist: Typist, notes: list[str]) -> Iterator[l
             notes.append(f"Left out the totals row {show(cells)}.")
         else:
             pieces.append(tally.add(typist.add(row)))
+    if tally.labelled_row:
+        notes.append(
+            f"Row {tally.labelled_row} is labelled as a total, but stands among the data and was "
+            "kept. If it sums other rows, remove it and any like it."
+        )
     yield pieces
+
+
+def _joins(held: pa.Table, table: pa.Table) -> bool:
+    """Whether a batch is so short that a footer could begin in the one before."""
+    return bool(table.num_rows <= _FOOTER_ROWS and held.nbytes < 2 * BATCH_BYTES)
 
 
 def _columns(table: pa.Table) -> list[pa.Array]:
@@ -88,8 +88,7 @@ def _columns(table: pa.Table) -> list[pa.Array]:
 
 
 def _texts(column: pa.ChunkedArray) -> pa.Array:
-    cells = simplify(whole(column))
-    return cells.field("text") if cells.type == MIXED else cells
+    return as_written(simplify(whole(column)))
 
 
 def _last_rows(table: pa.Table, count: int) -> list[list[str]]:
@@ -126,7 +125,7 @@ def _without_layout(
         gaps = np.append(ended_blank, blank[:-1])[keep]
         ended_blank = bool(blank[-1])
         table = table if keep.all() else table.filter(keep)
-        if held is not None and table.num_rows <= _FOOTER_ROWS:
+        if held is not None and _joins(held, table):
             held, after_blank = pa.concat_tables([held, table]), np.append(after_blank, gaps)
         elif table.num_rows:
             if held is not None:
@@ -148,96 +147,14 @@ def _footers(rows: list[list[str]], after_blank: NDArray[np.bool_]) -> list[list
     end = len(rows)
     while end > 1 and (lone[end - 1] or is_footer(rows[end - 1], False)):
         end -= 1
-    has_phrases = any(" " in row[0].strip() for row in rows[:end])
+    words = max(len(row[0].split()) for row in rows[:end]) if rows else 0
+    are_numbers = all(is_value(row[0]) for row in rows[:end])
     gaps = after_blank[-len(rows) :]
     start = len(rows)
     while start > end:
         row = rows[start - 1]
-        apart = bool(gaps[end:start].any() or (row[0].strip() and not has_phrases))
-        if not is_footer(row, apart):
+        is_unlike = len(row[0].split()) > (0 if are_numbers else words + 1)
+        if not is_footer(row, is_unlike or bool(gaps[end:start].any())):
             break
         start -= 1
     return rows[start:]
-
-
-def _words(cells: Sequence[str]) -> list[str]:
-    stripped = (cell.strip() for cell in cells)
-    return [
-        cell for cell in stripped if cell and not is_value(cell) and cell.lower() not in MARKERS
-    ]
-
-
-def _may_be_total(cells: Sequence[str]) -> bool:
-    words = _words(cells)
-    if any(map(_MENTIONS_TOTAL.search, words)):
-        return True
-    return len(words) <= 1 and not is_value(cells[0])
-
-
-class _Tally:
-    """The sum and the largest value of every numeric column, to know a totals row by."""
-
-    def __init__(self) -> None:
-        self._rows = 0
-        self._filled: Counter[int] = Counter()
-        self._numeric: Counter[int] = Counter()
-        self._sums: dict[tuple[int, str], float] = {}
-        self._largest: dict[tuple[int, str], float] = {}
-
-    def add(self, prepared: Prepared) -> Prepared:
-        self._rows += len(prepared[0][0])
-        for position, (cells, parsed) in enumerate(prepared):
-            self._filled[position] += len(cells) - cells.null_count
-            readings = parsed.readings if parsed else _native_readings(cells)
-            counts = [0]
-            for mark in readings.keys() & MARKS:
-                key, values = (position, mark), readings[mark].cast(pa.float64(), safe=False)
-                counts.append(len(values) - values.null_count)
-                if counts[-1]:
-                    self._sums[key] = self._sums.get(key, 0) + pc.sum(values).as_py()
-                    largest = pc.max(values).as_py()
-                    self._largest[key] = max(self._largest.get(key, largest), largest)
-            self._numeric[position] += max(counts)
-        return prepared
-
-    def is_total(self, cells: Sequence[str], row: Sequence[pa.Array]) -> bool:
-        """A brand may be called Total, so the row's figures must speak for it too."""
-        figures = sums = 0
-        out_of_place = False
-        for position, cell in enumerate(map(simplify, row)):
-            is_text = cell.type in (pa.string(), MIXED)
-            readings = parse(cell).readings if is_text else _native_readings(cell)
-            values = {
-                (position, mark): readings[mark][0].as_py()
-                for mark in readings.keys() & MARKS
-                if (position, mark) in self._sums and not readings[mark].null_count
-            }
-            if values:
-                figures += 1
-                sums += any(self._is_sum(key, value) for key, value in values.items())
-                out_of_place |= position > 0 and all(
-                    value > 2 * abs(self._largest[key]) for key, value in values.items()
-                )
-            elif (texts_of(cell) if is_text else cell).null_count:
-                out_of_place |= self._filled[position] == self._rows
-            else:
-                out_of_place |= self._numeric[position] == self._rows and position == 0
-        words = _words(cells)
-        if words and all(map(_TOTAL.fullmatch, words)):
-            leads = next(cell for cell in cells if cell.strip()).strip() == words[0]
-            return bool(sums or (leads and (out_of_place or self._rows == 1)))
-        if any(map(_MENTIONS_TOTAL.search, words)):
-            return sums > 0 and sums * 2 >= figures
-        # Without a label, chance must be ruled out: 1, 2 and 3 are not a sum and its parts.
-        enough = self._rows >= 3 and (sums >= 2 or (not words and out_of_place))
-        return enough and sums * 2 >= figures > 0 and (self._rows >= 10 or out_of_place)
-
-    def _is_sum(self, key: tuple[int, str], value: float) -> bool:
-        total = self._sums[key]
-        is_rounded = abs(value - total) <= min(0.5, abs(total) * 1e-3)
-        has_parts = total != 0 and total != self._largest[key]
-        return has_parts and (is_rounded or math.isclose(value, total, rel_tol=1e-6))
-
-
-def _native_readings(cells: pa.Array) -> dict[str, pa.Array]:
-    return {".": cells} if cells.type in (pa.int64(), pa.float64()) else {}

@@ -7,11 +7,11 @@ import pyarrow.compute as pc
 
 from app.errors import TooLarge
 from app.limits import limits
-from app.tables.cells import MIXED
+from app.tables.cells import MIXED, as_written
 from app.tables.names import listing, names_identifier, quote
 from app.tables.native import column_type, simplify
 from app.tables.options import ReadOptions
-from app.tables.parsing import Parsed, Trait, first_true
+from app.tables.parsing import Parsed, Trait, first_true, texts_of
 from app.tables.survey import Survey, Verdict, apply
 
 # A verdict for each column that is kept, by position.
@@ -50,7 +50,7 @@ class Typist:
         self._keeps_text_ids = keeps_text_ids
         self._suggests_comma = suggests_comma
         self._fixed: Plan = {}
-        self._filled: set[int] = set()
+        self._empty = set(unnamed)
         self._infinite: set[int] = set()
 
     def add(self, batch: Sequence[pa.Array]) -> Prepared:
@@ -61,15 +61,18 @@ class Typist:
 
     def _add(self, position: int, column: pa.Array) -> tuple[pa.Array, Parsed | None]:
         cells = simplify(column)
-        if cells.null_count < len(cells):
-            self._filled.add(position)
-        if cells.type not in (pa.string(), MIXED):
+        is_text = cells.type in (pa.string(), MIXED)
+        if position in self._empty and (texts_of(cells) if is_text else cells).null_count < len(
+            cells
+        ):
+            self._empty.remove(position)
+        if not is_text:
             self._fixed[position] = Verdict(column_type(cells.type))
-            if pa.types.is_floating(column.type) and cells.null_count > column.null_count:
-                if pc.is_inf(column.cast(pa.float64())).true_count:
-                    self._infinite.add(position)
+            lost_values = pa.types.is_floating(column.type) and cells.null_count > column.null_count
+            if lost_values and pc.is_inf(column.cast(pa.float64())).true_count:
+                self._infinite.add(position)
             return cells, None
-        self._check_length(position, cells.field("text") if cells.type == MIXED else cells)
+        self._check_length(position, as_written(cells))
         if cells.type != MIXED and self._keeps_text_ids and names_identifier(self.names[position]):
             self._fixed[position] = Verdict()
             return cells, None
@@ -89,7 +92,7 @@ class Typist:
         return {
             position: self._fixed.get(position) or survey.verdict(points_may_group)
             for position, survey in enumerate(self.surveys)
-            if position in self._filled or position not in self._unnamed
+            if position not in self._empty
         }
 
     def convert(self, plan: Plan, prepared: Prepared) -> pa.Table:

@@ -20,14 +20,15 @@ import pyarrow as pa
 from app.errors import InvalidInput, TooLarge
 from app.limits import MIB
 from app.tables.cells import as_text, mixed_column
-from app.tables.header import HEAD_ROWS, find_header, header_notes
+from app.tables.header import HEAD_ROWS, find_header, header_notes, subheader_note
 from app.tables.names import check_width, listing, quote
 from app.tables.source import Source, check_unpacked, regroup
 
 _DUMP = Path(__file__).with_name("sheet_dump.py")
 _BASE_MEMORY = 512 * MIB
 _MEMORY_PER_BYTE = 6
-_FORMULA = re.compile(rb"</(?:\w+:)?f>\s*(?:<(?:\w+:)?v>([^<]*)<)?")
+_FORMULA = re.compile(rb"<f\b[^>]*>([^<]*)</f>(?:<v>([^<]*)<)?")
+_COLUMN_TOTAL = re.compile(rb"[A-Z]+\((?:\d+,)?\$?([A-Z]+)\$?\d+:\$?\1\$?\d+\)")
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
 
 
@@ -79,8 +80,11 @@ def open_workbook(file: IO[bytes], wanted: str | None, scratch: IO[bytes], setti
     except InvalidInput as error:
         raise InvalidInput(f"{error} {notes[0]}") from None
 
+    if subheader := subheader_note(head, index):
+        notes.append(subheader)
+
     def tables() -> Iterator[pa.Table]:
-        skip = index + 1
+        skip = index + 1 + bool(subheader)
         for rows in blocks():
             if rows[skip:]:
                 columns = [mixed_column(cells) for cells in zip(*rows[skip:], strict=True)]
@@ -101,7 +105,7 @@ def _dump(file: IO[bytes], wanted: str | None, scratch: IO[bytes], memory: int) 
     ended = subprocess.run(command, stdin=file, stdout=scratch, stderr=subprocess.PIPE)
     # The program shares the file's position, and the buffer here knows nothing of that.
     os.lseek(file.fileno(), position, os.SEEK_SET)
-    if re.search(rb"memory allocation|MemoryError|capacity overflow", ended.stderr):
+    if re.search(rb"memory allocation|MemoryError|capacity overflow|Cell limit", ended.stderr):
         raise TooLarge(
             "The sheet needs far more memory than its size suggests, most often because of a "
             "stray cell far from the table. Delete that cell, or save the sheet as CSV."
@@ -116,20 +120,23 @@ def _dump(file: IO[bytes], wanted: str | None, scratch: IO[bytes], memory: int) 
 def _check_formulas(archive: zipfile.ZipFile, sheet: str) -> None:
     """A program that writes formulas cannot work them out, and stores nothing or 0 for each."""
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    [entry] = [entry for entry in book.iterfind(".//{*}sheet") if entry.get("name") == sheet] or [0]
-    if isinstance(entry, int):
+    if book.find(".//{*}calcPr[@fullCalcOnLoad]") is None:
         return
-    link_id = [value for key, value in entry.items() if key.endswith("}id")][0]
-    target = {link.get("Id"): link.get("Target", "") for link in links}[link_id]
-    results: set[bytes] = set()
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.get("Id"): link.get("Target", "") for link in links}
+    entry = {entry.get("name"): entry for entry in book.iterfind(".//{*}sheet")}[sheet]
+    [target] = (targets[value] for key, value in entry.items() if key.endswith("}id"))
+    is_stale = False
     with archive.open(target[1:] if target.startswith("/") else f"xl/{target}") as part:
         rest = b""
-        while len(results) < 3 and (block := part.read(4 * MIB)):
-            cells, _, rest = (rest[-MIB:] + block).rpartition(b"c>")
-            results.update(_FORMULA.findall(cells))
-    is_stale = book.find(".//{*}calcPr[@fullCalcOnLoad]") is not None
-    if is_stale and results in ({b""}, {b"0"}):
+        while block := part.read(4 * MIB):
+            cells, _, rest = (rest[-MIB:] + block).rpartition(b"</c>")
+            for formula, result in _FORMULA.findall(cells):
+                if result not in (b"", b"0"):
+                    return
+                # A totals row is left out in any case.
+                is_stale = is_stale or not _COLUMN_TOTAL.fullmatch(formula)
+    if is_stale:
         raise InvalidInput(
             f"The sheet {quote(sheet)} has formulas whose results were never worked out. Open the "
             "workbook in Excel and save it, or replace the formulas by their values."

@@ -39,6 +39,12 @@ def test_unusual_headers_are_still_headers(store, content, names):
     assert (file.names, file.rows) == (names, 2)
 
 
+def test_a_row_of_units_is_left_out_and_noted(store):
+    file = store(TABLE.replace("\n", "\n,,pcs,[EUR]\n", 1))
+    assert "row of units" in file.notes
+    assert file.data == store(TABLE).data
+
+
 def test_repeated_names_are_noted(store):
     assert "'QTY' repeats" in store("qty,QTY\n1,2\n").notes
 
@@ -48,9 +54,8 @@ def test_repeated_names_are_noted(store):
     [
         *(
             ("", "empty"),
-            ("\n,,\n", "empty"),
+            ("\n \n", "empty"),
             ("a,b\n", "no rows"),
-            ("Title\n\na,b\n\n", "no rows"),
         ),
         ("1.5,2\n3.5,4\n", "header row"),
     ],

@@ -39,6 +39,7 @@ def test_missing_columns_are_shown_against_those_present(rows):
 
 
 def test_flags(rows):
+    assert rows(a=["Yes", "0"]).numbers(["a"]).tolist() == [[1], [0]]
     assert_array_equal(rows(a=["YES", "0", "", "true"]).flags("a"), [1, 0, np.nan, 1])
     assert_array_equal(rows(a=[1, 0, None]).flags("a"), [1, 0, np.nan])
     for odd in ([0, 2], ["No", "2"]):

@@ -36,6 +36,13 @@ def test_a_last_row_that_is_data_is_kept(store, content):
     assert store(content).rows == 4
 
 
+def test_an_id_called_total_is_one_only_at_the_bottom(store):
+    assert store("sku,price\nA,4\nB,6\nTOTAL,5").rows == 2
+    file = store("sku,qty\nA,4\nB,6\nSubtotal,10\nC,1\nD,2\nE,3")
+    assert file.rows == 6
+    assert "Row 3 is labelled as a total" in file.notes
+
+
 @pytest.mark.parametrize("rows", [49, 50, 51, 53, 125])
 @pytest.mark.usefixtures("small_batches")
 def test_layout_is_found_across_batches(store, rows):

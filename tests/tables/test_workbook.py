@@ -57,8 +57,19 @@ def test_formulas_give_their_results_or_are_refused(store, workbook):
             store(content)
 
 
-def test_a_far_cell_is_refused_without_exhausting_memory(store, workbook):
-    content = workbook(lambda book: book["Stock"].cell(1_048_576, 16_384, "x"), Stock=STOCK)
+def test_a_totals_row_of_formulas_and_an_empty_column_are_left_out(store, workbook):
+    rows = [
+        ["name", None, "qty"],
+        ["Tea", None, 5],
+        ["Milk", None, 6],
+        ["Total", None, "=SUM(C2:C3)"],
+    ]
+    assert store(workbook(Stock=rows)).data == {"name": ["Tea", "Milk"], "qty": [5, 6]}
+
+
+@pytest.mark.parametrize("column", [90, 16_384])
+def test_a_far_cell_is_refused_without_exhausting_memory(store, workbook, column):
+    content = workbook(lambda book: book["Stock"].cell(1_048_576, column, "x"), Stock=STOCK)
     with pytest.raises(TooLarge, match="stray cell"):
         store(content)
 
