@@ -1,6 +1,6 @@
 """A client for the API, small enough to read as an example of using it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -49,6 +49,15 @@ class Client:
             response.read()
         return response
 
+    def find(self, path: str) -> Json | None:
+        """What is at `path`, or None if nothing is."""
+        try:
+            return self.request("GET", path).json()
+        except ClientError as error:
+            if error.status != httpx.codes.NOT_FOUND:
+                raise
+            return None
+
     def download(self, path: str, target: Path, **query: str) -> None:
         """Streams an answer to a file, which is replaced only once the answer is whole."""
         partial = target.with_name(f"{target.name}.part")
@@ -74,18 +83,20 @@ class Client:
         """Returns the job as soon as it is queued."""
         return self.request("POST", path, json=dict(body)).json()
 
-    def wait(self, job: Json, watch: Callable[[Json], None] | None = None) -> Json:
-        """Returns the job once it has ended. `watch` is shown it every second until then."""
-        prefer = {"Prefer": f"wait={1 if watch else 30}"}
-        while job["state"] in ("queued", "running"):
-            if watch:
-                watch(job)
-            job = self.request("GET", f"/v1/jobs/{job['id']}", headers=prefer).json()
+    def job(self, job_id: str, wait: int = 0) -> Json:
+        """With `wait`, the answer comes when the job ends, or after that many seconds."""
+        headers = {"Prefer": f"wait={wait}"} if wait else {}
+        return self.request("GET", f"/v1/jobs/{job_id}", headers=headers).json()
+
+    def wait(self, job: Json) -> Json:
+        """Returns the job once it has ended, whichever way."""
+        while not has_ended(job):
+            job = self.job(job["id"], wait=30)
         return job
 
-    def finish(self, job: Json, watch: Callable[[Json], None] | None = None) -> Json:
+    def finish(self, job: Json) -> Json:
         """Like `wait`, but raises unless the job succeeds."""
-        job = self.wait(job, watch)
+        job = self.wait(job)
         if job["state"] == "cancelled":
             raise ClientError(f"The job {job['id']} was cancelled.")
         if job["state"] == "failed":
@@ -132,8 +143,21 @@ class Client:
             ) from error
 
 
+def has_ended(job: Json) -> bool:
+    return job["state"] not in ("queued", "running")
+
+
+def dataset_path(ref: str, *parts: str) -> str:
+    return _path("datasets", ref, *parts)
+
+
 def model_path(ref: str, *parts: str) -> str:
-    return "/v1/models/" + "/".join(quote(part, safe="@") for part in (ref, *parts))
+    return _path("models", ref, *parts)
+
+
+def _path(*parts: str) -> str:
+    # A name of dots alone would otherwise be read as a step in the path.
+    return "/v1/" + "/".join(quote(part, safe="@").replace(".", "%2E") for part in parts)
 
 
 def _problem(response: httpx.Response) -> str:

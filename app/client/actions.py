@@ -1,0 +1,191 @@
+"""What the terminal commands do."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from rich.table import Table
+
+from app.client.commands import FIELD, READ_OPTIONS
+from app.client.connection import connect
+from app.client.display import console, follow, progress_bars
+from app.client.http import Client, ClientError, Json, dataset_path, model_path
+
+_INTERRUPTED = 130
+_MEDIA_TYPES = {
+    "csv": "text/csv",
+    "parquet": "application/vnd.apache.parquet",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+def perform(action: str, args: Namespace) -> None:
+    """Runs an action, and turns whatever the user can put right into one line."""
+    try:
+        with connect(args.url, args.key, args.data_dir) as client:
+            _ACTIONS[action](client, args)
+    except ClientError as error:
+        sys.exit(f"Error: {' '.join(str(error).splitlines())}")
+    except BrokenPipeError:
+        sys.exit(1)
+    except OSError as error:
+        sys.exit(f"Error: {error.filename or 'A file'}: {error.strerror}.")
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+def analyse(client: Client, args: Namespace, **fields: Any) -> Json:
+    """Trains a model and saves its tables and its report."""
+    if args.out:
+        # Before the job, so that a bad path costs no training.
+        Path(args.out).mkdir(parents=True, exist_ok=True)
+    request = build_request(args, fields)
+    request["dataset_id"] = _dataset_id(client, args.source, **_read_options(args))
+    model = client.model(_run(client, "Training", args.route, request)["model_id"])
+
+    folder = _folder(args, model)
+    folder.mkdir(exist_ok=True)
+    console().print(f"Model {_ref(model)}", style="bold")
+    _print_notes(model)
+    _save(client, model_path(model["id"], "report"), folder / "report.html")
+    for table in model["tables"]:
+        target = folder / Path(f"{table}.{args.format}").name
+        _save(client, model_path(model["id"], "tables", table), target, format=args.format)
+    return model
+
+
+def cluster_stores(client: Client, args: Namespace) -> None:
+    fields = {}
+    for master, column in {"products": "product", "stores": "store"}.items():
+        if source := getattr(args, master):
+            fields[f"{master}.dataset_id"] = _dataset_id(client, source)
+            if key := vars(args).get(f"{FIELD}columns.{column}"):
+                fields[f"{master}.key"] = key
+    analyse(client, args, **fields)
+
+
+def forecast(client: Client, args: Namespace) -> None:
+    plan = Path(args.plan).read_bytes() if args.plan else None
+    model = analyse(client, args)
+    answer = client.request(
+        "POST",
+        f"{args.route}/{model['id']}/forecast",
+        params={} if args.horizon is None else {"horizon": args.horizon},
+        headers={"Accept": _MEDIA_TYPES[args.format]},
+        content=plan,
+    )
+    target = _folder(args, model) / f"forecast.{args.format}"
+    target.write_bytes(answer.content)
+    console().print(f"Saved {target}")
+
+
+def score(client: Client, args: Namespace) -> None:
+    model = client.model(args.model)
+    target = Path(args.out or f"{_stem(args.source)}-scored.{args.format or 'csv'}")
+    ending = target.suffix.lower().removeprefix(".")
+    target.parent.mkdir(parents=True, exist_ok=True)
+
+    request = build_request(args, {"model": model["id"]})
+    request["dataset_id"] = _dataset_id(client, args.source, **_read_options(args))
+    job = _run(client, f"Scoring with {_ref(model)}", "/v1/scorings", request)
+    _print_notes(client.request("GET", dataset_path(job["output_dataset_id"])).json())
+    format = args.format or (ending if ending in ("xlsx", "parquet") else "csv")
+    _save(client, dataset_path(job["output_dataset_id"], "rows"), target, format=format)
+
+
+def upload(client: Client, args: Namespace) -> None:
+    dataset = _upload(client, Path(args.source), args.name, **_read_options(args))
+    table = Table("Column", "Type", box=None)
+    table.add_column("Missing", justify="right")
+    for column in dataset["columns"]:
+        table.add_row(column["name"], column["type"], f"{column['missing']:,}")
+    console().print(table)
+
+
+_ACTIONS: dict[str, Any] = {
+    action.__name__: action for action in (analyse, cluster_stores, forecast, score, upload)
+}
+
+
+def build_request(args: Namespace, defaults: Json) -> Json:
+    """Nests dotted paths. Flags win over `defaults`, and `--set` wins over both."""
+    flags = {
+        name.removeprefix(FIELD): value
+        for name, value in vars(args).items()
+        if name.startswith(FIELD)
+    }
+    request: Json = {}
+    for path, value in [*defaults.items(), *flags.items(), *args.set]:
+        *parents, field = path.split(".")
+        target = request
+        for parent in parents:
+            target = target.setdefault(parent, {})
+            if not isinstance(target, dict):
+                raise ClientError(f"'{path}' cannot be set, because '{parent}' holds no fields.")
+        target[field] = value
+    return request
+
+
+def _dataset_id(client: Client, source: str, **read_options: str) -> str:
+    if Path(source).is_file():
+        return _upload(client, Path(source), None, **read_options)["id"]
+    if dataset := client.find(dataset_path(source)):
+        console().print(f"Using the dataset {dataset['name']} ({dataset['id']})")
+        return dataset["id"]
+    raise ClientError(f"There is no file or dataset called '{source}'.")
+
+
+def _upload(client: Client, path: Path, name: str | None, **read_options: str) -> Json:
+    with progress_bars() as bars:
+        row = bars.add_task("Uploading", stage=path.name)
+        with bars.open(path, "rb", task_id=row) as file:
+            try:
+                dataset = client.upload(file, name or _stem(path.name), **read_options)
+            except ClientError as error:
+                if error.status in (413, 422):
+                    raise ClientError(f"{path}: {error}", error.status) from None
+                raise
+    console().print(
+        f"Uploaded {path} as the dataset {dataset['name']} ({dataset['id']}): "
+        f"{dataset['rows']:,} rows, {len(dataset['columns']):,} columns"
+    )
+    _print_notes(dataset)
+    return dataset
+
+
+def _run(client: Client, title: str, route: str, request: Json) -> Json:
+    job = client.start(route, request)
+    try:
+        follow(client, {title: job})
+    except KeyboardInterrupt:
+        client.http.post(f"/v1/jobs/{job['id']}/cancel")
+        console().print(f"Cancelled the job {job['id']}.")
+        raise
+    return client.finish(job)
+
+
+def _save(client: Client, path: str, target: Path, **query: str) -> None:
+    client.download(path, target, **query)
+    console().print(f"Saved {target}")
+
+
+def _print_notes(answer: Json) -> None:
+    for note in answer["notes"]:
+        console().print(f"  Note: {note}")
+
+
+def _read_options(args: Namespace) -> dict[str, str]:
+    return {name: getattr(args, name) for name in READ_OPTIONS}
+
+
+def _ref(model: Json) -> str:
+    return f"{model['name']}@{model['version']}"
+
+
+def _folder(args: Namespace, model: Json) -> Path:
+    return Path(args.out or Path(_ref(model)).name)
+
+
+def _stem(source: str) -> str:
+    return Path(source.removesuffix(".gz")).stem

@@ -1,0 +1,172 @@
+"""The flags of the terminal commands. It imports nothing heavy: `--help` must be instant."""
+
+import argparse
+import json
+from pkgutil import resolve_name
+from typing import Any
+
+# A flag that fills a request field keeps its value under this prefix and the field's dotted path.
+FIELD = "field:"
+READ_OPTIONS = ("encoding", "sheet", "decimal", "date_order")
+
+_FORMATS = ("csv", "xlsx", "parquet")
+_SEARCHES = ("quick", "full")
+_FILE = "a Parquet, CSV, TSV, gzipped CSV or xlsx file"
+_SOURCE = f"{_FILE}, or the name or id of a dataset"
+
+
+def add_commands(subparsers: Any) -> None:
+    """Each command sets `run`, a function of the parsed arguments."""
+    _add_segment(subparsers)
+    _add_backorders(subparsers)
+    _add_stores(subparsers)
+    _add_forecast(subparsers)
+    _add_score(subparsers)
+    _add_upload(subparsers)
+
+
+def _add_segment(subparsers: Any) -> None:
+    parser = _command(subparsers, "segment", "group SKUs into segments", "analyse")
+    parser.add_argument("source", metavar="FILE", help=f"one row per SKU: {_SOURCE}")
+    _field(parser, "id_column", "the column that identifies a SKU")
+    _field(parser, "features", "what to segment by (default: every measure)", nargs="+")
+    _field(parser, "categorical", "columns to use as categories", nargs="+")
+    _field(parser, "k", "numbers of segments to try", type=int, nargs="+")
+    _field(parser, "components", "PCA sizes to try; 0 is no PCA", type=int, nargs="+")
+    _training(parser, "/v1/segmentations")
+
+
+def _add_backorders(subparsers: Any) -> None:
+    parser = _command(subparsers, "backorders", "train a model that predicts backorders", "analyse")
+    parser.add_argument("source", metavar="FILE", help=f"inventory history: {_SOURCE}")
+    _field(parser, "target", "the yes/no column to predict (default: went_on_backorder)")
+    _field(parser, "id_column", "the column that identifies a part")
+    _field(parser, "date_column", "when each row was observed, to validate by time")
+    _field(parser, "search", "how many learners to try (default: quick)", choices=_SEARCHES)
+    _training(parser, "/v1/backorder-models")
+
+
+def _add_stores(subparsers: Any) -> None:
+    parser = _command(subparsers, "stores", "cluster stores by how they trade", "cluster_stores")
+    parser.add_argument("source", metavar="FILE", help=f"sales lines or store rows: {_SOURCE}")
+    _field(parser, "k", "numbers of clusters to try", type=int, nargs="+")
+    _field(parser, "min_cluster_size", "the fewest stores in a cluster", type=int)
+
+    columns = parser.add_argument_group("columns of FILE")
+    _field(columns, "columns.store", "the store", required=True)
+    _field(columns, "columns.date", "the date; leave it out for one row per store")
+    _field(columns, "columns.sales", "the amount of money")
+    _field(columns, "columns.quantity", "the units")
+    _field(columns, "columns.transaction", "the receipt or invoice number")
+    _field(columns, "columns.product", "the product")
+    _field(columns, "columns.category", "the product's category")
+    _field(columns, "columns.customer", "the loyalty number")
+    _field(columns, "columns.discount", "the discount")
+
+    masters = parser.add_argument_group("masters")
+    masters.add_argument("--products", metavar="FILE", help="a product master: file or dataset")
+    _field(masters, "products.key", "its product column (default: as --product)")
+    _field(masters, "products.category", "its category column")
+    masters.add_argument("--stores", metavar="FILE", help="a store master: file or dataset")
+    _field(masters, "stores.key", "its store column (default: as --store)")
+    _field(masters, "stores.market", "its market column, to cluster each market separately")
+    _training(parser, "/v1/store-clusterings")
+
+
+def _add_forecast(subparsers: Any) -> None:
+    parser = _command(subparsers, "forecast", "fit demand forecasts, and run them", "forecast")
+    parser.add_argument("source", metavar="FILE", help=f"sales history: {_SOURCE}")
+    ahead = "periods ahead (default: to the plan's end, or else 13 weeks or 28 days)"
+    parser.add_argument("--horizon", type=int, metavar="N", help=ahead)
+    parser.add_argument("--plan", metavar="FILE", help="a file of planned prices and promotions")
+    _field(parser, "frequency", "the length of a period", choices=("week", "day"))
+    _field(parser, "country", "whose public holidays to learn, such as US", metavar="CODE")
+    _field(parser, "test_periods", "periods held out to measure accuracy", type=int)
+    _field(parser, "search", "how many methods to try (default: quick)", choices=_SEARCHES)
+
+    columns = parser.add_argument_group("columns of FILE")
+    _field(columns, "columns.series", "what identifies a series", nargs="+", required=True)
+    _field(columns, "columns.date", "the date", required=True)
+    _field(columns, "columns.units", "the units sold", required=True)
+    _field(columns, "columns.price", "the price paid")
+    _field(columns, "columns.regular_price", "the price without a promotion")
+    _field(columns, "columns.promotions", "promotion flags", nargs="+")
+    _training(parser, "/v1/forecasters")
+
+
+def _add_score(subparsers: Any) -> None:
+    parser = _command(subparsers, "score", "score a whole table with a stored model", "score")
+    parser.add_argument("model", metavar="MODEL", help="a model's name, name@version or id")
+    parser.add_argument("source", metavar="FILE", help=_SOURCE)
+    parser.add_argument("--out", metavar="FILE", help="where to save (default: FILE-scored.csv)")
+    parser.add_argument("--format", choices=_FORMATS, help="default: by the ending of --out")
+    _any_field(parser, "options.explain=true")
+    _reading_and_service(parser)
+
+
+def _add_upload(subparsers: Any) -> None:
+    parser = _command(subparsers, "upload", "upload a file and show how it was read", "upload")
+    parser.add_argument("source", metavar="FILE", help=_FILE)
+    parser.add_argument("--name", help="the dataset's name (default: the file's)")
+    _reading_and_service(parser)
+
+
+def _command(subparsers: Any, name: str, summary: str, action: str) -> argparse.ArgumentParser:
+    description = f"{summary[0].upper()}{summary[1:]}, on a running service."
+    parser = subparsers.add_parser(name, help=summary, description=description, allow_abbrev=False)
+    parser.set_defaults(run=lambda args: resolve_name("app.client.actions:perform")(action, args))
+    return parser
+
+
+def _field(group: Any, path: str, help: str, **options: Any) -> None:
+    flag = "--" + path.removeprefix("columns.").replace(".", "-").replace("_", "-")
+    if not options.keys() & {"choices", "action"}:
+        options.setdefault("metavar", "N" if options.get("type") is int else "COLUMN")
+    group.add_argument(flag, dest=FIELD + path, default=argparse.SUPPRESS, help=help, **options)
+
+
+def _training(parser: argparse.ArgumentParser, route: str) -> None:
+    parser.set_defaults(route=route)
+    group = parser.add_argument_group("the model")
+    _field(group, "name", "its name; a name used before gets a new version", metavar="NAME")
+    _field(group, "promote", "make the new version the live one", action="store_true")
+    _field(group, "seed", "the random seed", type=int)
+    _any_field(group, "seed=7")
+    group.add_argument("--out", metavar="DIR", help="where to save (default: NAME@VERSION)")
+    group.add_argument("--format", choices=_FORMATS, default="csv", help="of the saved tables")
+    _reading_and_service(parser)
+
+
+def _any_field(group: Any, example: str) -> None:
+    group.add_argument(
+        "--set",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="FIELD=VALUE",
+        help=f"any field of the request, as in {example}; dots reach into objects; repeatable",
+    )
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    path, equals, value = text.partition("=")
+    if not path or not equals:
+        raise argparse.ArgumentTypeError(f"'{text}' is not of the form FIELD=VALUE")
+    try:
+        # JSON has no NaN or Infinity, so those words stay text.
+        return path, json.loads(value, parse_constant=str)
+    except ValueError:
+        return path, value
+
+
+def _reading_and_service(parser: argparse.ArgumentParser) -> None:
+    reading = parser.add_argument_group("reading FILE")
+    reading.add_argument("--encoding", help="for text that is not UTF-8, such as cp1252")
+    reading.add_argument("--sheet", help="the sheet of a workbook")
+    reading.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    reading.add_argument("--date-order", choices=("dmy", "mdy"), help="for dates like 02/03/24")
+
+    service = parser.add_argument_group("the service")
+    service.add_argument("--url", help="default: $SHELFWISE_URL, or http://127.0.0.1:8000")
+    service.add_argument("--key", help="default: $SHELFWISE_API_KEY, or the local admin key")
+    service.add_argument("--data-dir", metavar="DIR", help="where a local service keeps its key")

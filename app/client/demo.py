@@ -1,0 +1,33 @@
+"""Every analysis on generated data, for a first look."""
+
+import os
+
+from app.analyses import demos
+from app.client.connection import key_file
+from app.client.display import console, follow
+from app.client.http import Client, dataset_path, model_path
+
+
+def run_demo(client: Client) -> None:
+    """Uploads and trains only what the service does not hold yet, then prints the links."""
+    out = console()
+    names, jobs = {}, {}
+    for route, title, demo in demos():
+        names[title] = demo.request["name"]
+        for name, table in demo.datasets.items():
+            if not client.find(dataset_path(name)):
+                client.upload(table, name)
+                out.print(f"Uploaded {name}: {table.num_rows:,} generated rows", style="dim")
+        if not client.find(model_path(names[title])):
+            jobs[title] = client.start(route, demo.request)
+    follow(client, jobs)
+    for job in jobs.values():
+        client.finish(job)
+
+    out.print("\nThe reports are ready.\n", style="bold")
+    for title, name in names.items():
+        out.print(f"{title} ({name})")
+        out.print(f"  {client.report_link(client.model(name))}", style="blue")
+    key = "SHELFWISE_API_KEY" if os.environ.get("SHELFWISE_API_KEY") else key_file().resolve()
+    out.print(f"\nTry the API at {client.url}/docs")
+    out.print(f"The API key is in {key}")
