@@ -16,6 +16,7 @@ from pydantic import BaseModel
 
 from app.errors import Conflict
 from app.parallel import Spread, in_process
+from app.schemas import as_json
 from app.tables import Rows, TableFile
 
 FORMAT_VERSION = 1
@@ -69,9 +70,8 @@ class Fitted:
             pq.write_table(table, folder / table_file(name), row_group_size=128 * 1024)
         manifest = {
             "format_version": FORMAT_VERSION,
-            "params": self.params.model_dump(mode="json"),
-            # By way of JSON text, which turns NaN into null.
-            "result": json.loads(self.result.model_dump_json()),
+            "params": as_json(self.params),
+            "result": as_json(self.result),
             "notes": list(self.notes),
             "tables": list(self.tables),
         }
@@ -133,7 +133,7 @@ class Analysis:
     load: Callable[[StoredModel], Scorer]
     scoring_options: type[BaseModel]
     report: Callable[[StoredModel], str]
-    score_dataset: Callable[[StoredModel, TableFile], Scored] | None = None
+    score_dataset: Callable[[StoredModel, TableFile, Any], Scored] | None = None
     """For results that depend on many rows. Without it, datasets are scored batch by batch."""
     warm_up: Callable[[], None] = lambda: None
     """Runs in an idle job process: the place to load compiled code."""

@@ -18,8 +18,10 @@ class Limits(BaseSettings):
     max_unpacked_bytes: PositiveInt = 20 * GIB
     # A workbook is read whole, so it has a lower limit than the formats that stream.
     max_xlsx_unpacked_bytes: PositiveInt = 1 * GIB
+    max_compression_ratio: PositiveInt = 200
     max_columns: PositiveInt = 2_000
     max_cell_length: PositiveInt = 100_000
+    max_options_bytes: PositiveInt = 1 * MIB
     max_json_bytes: PositiveInt = 128 * MIB
     max_json_depth: PositiveInt = 16
     max_scoring_bytes: PositiveInt = 512 * MIB

@@ -1,11 +1,19 @@
-"""The request shapes that every analysis builds on."""
+"""The shapes that all requests and answers build on."""
 
-from typing import Annotated
+import json
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from app.errors import InvalidInput
+
+Shape = TypeVar("Shape", bound=BaseModel)
 
 # A name is part of URLs, where `@` and `/` have a meaning of their own.
 ModelName = Annotated[str, StringConstraints(pattern=r"^\w[\w .-]*$", max_length=100)]
+DatasetName = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f/]+$", max_length=200)]
 
 
 class Strict(BaseModel):
@@ -17,7 +25,7 @@ class Strict(BaseModel):
 class Answer(BaseModel):
     """Part of a response. The docstring under a field is its description in the API docs."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
 
 
 class VersionRequest(Strict):
@@ -36,3 +44,35 @@ class TrainingRequest(VersionRequest):
     """Training again under one name makes its next version. By default a new name is made up."""
     seed: int = Field(default=0, ge=0, lt=2**31)
     """The same data, options and seed give the same model."""
+
+
+def as_json(value: BaseModel) -> dict[str, Any]:
+    """By way of JSON text, which turns NaN into null."""
+    return json.loads(value.model_dump_json())
+
+
+def validated(shape: type[Shape], values: object) -> Shape:
+    try:
+        return shape.model_validate(values)
+    except ValidationError as error:
+        raise InvalidInput(describe_invalid(error.errors())) from None
+
+
+def describe_invalid(faults: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's findings as sentences that name the field and its value."""
+    return " ".join(_describe(fault) for fault in faults[:5])
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    path = ".".join(str(step) for step in fault["loc"])
+    field = f"`{path}`" if path else "The request"
+    match fault["type"]:
+        case "missing":
+            return f"{field} is required." if path else "Send a JSON object as the body."
+        case "extra_forbidden":
+            return f"{field} is not known here. Remove it, or check its spelling in /docs."
+        case "value_error":
+            message = fault["msg"].removeprefix("Value error, ").rstrip(".")
+            return f"{field}: {message}." if path else f"{message}."
+        case _:
+            return f"{field} is {reprlib.repr(fault['input'])}. {fault['msg']}."

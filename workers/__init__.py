@@ -1,0 +1,1 @@
+"""The Celery worker, and the job processes that it supervises."""

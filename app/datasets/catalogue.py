@@ -1,0 +1,22 @@
+"""Finding a dataset by its id or its name."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.auth.keys import Caller
+from app.datasets.orm import DatasetRow
+from app.errors import NotFound
+
+
+def find_dataset(session: Session, ref: str, caller: Caller) -> DatasetRow:
+    by_id = select(DatasetRow).where(DatasetRow.id == ref, caller.sees(DatasetRow.owner))
+    # Names are looked up by owner, so that a score key cannot slip data into a retraining.
+    by_name = select(DatasetRow).filter_by(name=ref, owner=caller.owner)
+    dataset = session.scalar(by_id) or session.scalar(
+        by_name.order_by(DatasetRow.id.desc()).limit(1)
+    )
+    if dataset is None:
+        raise NotFound(
+            f"No dataset has the id or name '{ref}'. Upload it, or see GET /v1/datasets."
+        )
+    return dataset

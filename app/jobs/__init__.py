@@ -1,0 +1,1 @@
+"""The job row is the truth; Celery only tells workers to look at it."""

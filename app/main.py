@@ -1,0 +1,106 @@
+"""The API: every route, behind one middleware."""
+
+import logging
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from app import analyses
+from app.auth import routes as keys
+from app.datasets import routes as datasets
+from app.health import routes as health
+from app.jobs import routes as jobs
+from app.registry import routes as models
+from app.schedules import routes as schedules
+from app.scoring import routes as scorings
+from app.scratch import remove_abandoned_scratch
+from app.settings import HOUR
+from app.storage import remove_unused_copies
+from app.web.guard import SECURITY_SCHEME
+from app.web.observing import Observing
+from app.web.problems import Problem, answer_framework_errors
+from app.webhooks import routes as webhooks
+
+log = logging.getLogger(__name__)
+
+_INTRODUCTION = """
+1. Press **Authorize** and paste your API key.
+2. Upload a table under **Datasets**.
+3. Start an analysis with the dataset's id or name. Put `wait=60` in `prefer` to wait for it.
+4. Get the model under **Models** and open its `report_url`, or send it records to score.
+
+The examples work as they are on the data that `make demo` loads.
+"""
+
+
+def create_app() -> FastAPI:
+    declared = [analyses.routes(kind) for kind in analyses.PACKAGES]
+    app = FastAPIOffline(
+        title="Shelfwise",
+        version=version("shelfwise"),
+        summary="SKU segments, store clusters, backorder risk and demand forecasts.",
+        description=_INTRODUCTION,
+        redoc_url=None,
+        lifespan=_lifespan,
+        openapi_tags=[
+            {"name": "Datasets", "description": "The tables that analyses read."},
+            *({"name": each.tag, "description": each.description} for each in declared),
+            {"name": "Jobs", "description": "Follow or cancel the work that you have started."},
+            {"name": "Models", "description": "Versions, reports, result tables, batch scoring."},
+            {"name": "Schedules", "description": "Score or retrain at set times."},
+            {"name": "Webhooks", "description": "Have another system called when a job ends."},
+            {"name": "Keys", "description": "Who may do what."},
+            {"name": "Health", "description": "For load balancers and monitoring."},
+        ],
+        swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": -1},
+    )
+    # Routes are tried in order, and the analyses' scoring routes are the busiest.
+    for routes in (*declared, datasets, jobs, models, scorings, schedules, webhooks, keys, health):
+        app.include_router(routes.router)
+    app.include_router(models.signed_router)
+    app.include_router(health.open_router)
+    app.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
+    answer_framework_errors(app)
+    app.add_middleware(Observing)
+    _complete_openapi(app)
+    return app
+
+
+def _complete_openapi(app: FastAPI) -> None:
+    """Adds the two components that routes refer to by name only."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        components = document["components"]
+        components["securitySchemes"] = {SECURITY_SCHEME: {"type": "http", "scheme": "bearer"}}
+        components["schemas"]["Problem"] = Problem.model_json_schema()
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    stopping = threading.Event()
+    threading.Thread(target=_in_background, args=[stopping], daemon=True).start()
+    yield
+    stopping.set()
+
+
+def _in_background(stopping: threading.Event) -> None:
+    """An API process may have a disk of its own, which no worker tidies."""
+    while True:
+        try:
+            remove_abandoned_scratch()
+            remove_unused_copies()
+        except OSError:
+            log.exception("tidying the data directory failed")
+        if stopping.wait(HOUR):
+            return

@@ -1,0 +1,1 @@
+"""Immutable versions of models, and which one of a name is live."""

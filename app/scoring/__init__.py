@@ -1,0 +1,1 @@
+"""Stored models at work: on a request's records, and on whole datasets."""

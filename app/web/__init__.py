@@ -1,0 +1,1 @@
+"""What all routes share: the guard, request bodies, paging, errors and downloads."""

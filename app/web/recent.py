@@ -1,0 +1,40 @@
+"""Spares the hot routes a database query a request."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from starlette.concurrency import run_in_threadpool
+
+T = TypeVar("T")
+
+# Half of the two seconds within which a promotion or a revoked key must take effect.
+_SECONDS = 1.0
+
+
+class Recent(Generic[T]):
+    """Remembers what `look_up` answered in the last second. Errors are not remembered."""
+
+    def __init__(self, look_up: Callable[[str], T]) -> None:
+        self._look_up = look_up
+        self._answers: dict[str, asyncio.Future[T]] = {}
+        self._expires = 0.0
+
+    async def get(self, key: str) -> T:
+        if time.monotonic() > self._expires:
+            self._answers = {}
+            self._expires = time.monotonic() + _SECONDS
+        answers = self._answers
+        if key not in answers:
+            answers[key] = asyncio.ensure_future(run_in_threadpool(self._look_up, key))
+        try:
+            # Shielded, because other requests wait for the same answer.
+            return await asyncio.shield(answers[key])
+        except Exception:
+            answers.pop(key, None)
+            raise
+
+    def forget(self) -> None:
+        """Lets a change made through this process take effect at once."""
+        self._expires = 0.0

@@ -1,0 +1,19 @@
+"""Runs inside the transaction and the lock that `app.bootstrap` holds."""
+
+from importlib import import_module
+
+from alembic import context
+
+from app.db import Base
+
+for package in ("auth", "datasets", "jobs", "registry", "schedules", "webhooks"):
+    import_module(f"app.{package}.orm")
+import_module("app.leftovers")
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=Base.metadata,
+    # SQLite alters a table by copying it.
+    render_as_batch=True,
+)
+context.run_migrations()

@@ -1,0 +1,31 @@
+from typing import Literal
+
+from app.schemas import Answer, Strict, TrainingRequest, VersionRequest
+
+
+class ToyRequest(TrainingRequest):
+    column: str = "x"
+    seconds: float = 0
+    """Of the job, or of each part."""
+    parts: int = 0
+    fault: Literal["crash", "raise", "refuse"] | None = None
+    """Of the job, or of its last part."""
+    trace: str | None = None
+    """A file that gets a line, `step pid`, whenever the job or a part starts."""
+
+
+class ToyShift(VersionRequest):
+    by: float
+
+
+class ToyResult(Answer):
+    total: float
+
+
+class ToyOptions(Strict):
+    scale: float = 1
+
+
+class ToyScore(Answer):
+    id: str | int | None
+    score: float | None

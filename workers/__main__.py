@@ -1,0 +1,20 @@
+"""The worker that `shelfwise serve` starts. It stops when its input closes."""
+
+import os
+import signal
+import threading
+
+from app.logs import configure_logging
+from workers.worker import run_worker
+
+
+def _stop_with_parent() -> None:
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+# Until Celery takes over the signals, Ctrl-C should end this process without a traceback.
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+threading.Thread(target=_stop_with_parent, daemon=True).start()
+configure_logging()
+run_worker()

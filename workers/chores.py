@@ -1,0 +1,98 @@
+"""What every worker does at intervals, on Celery beat. Each chore is safe to run twice at once."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from celery.beat import ScheduleEntry, Scheduler
+from sqlalchemy import delete
+from sqlalchemy.exc import SQLAlchemyError
+
+from app.db import after, new_id, now, writing
+from app.jobs import broker, leases
+from app.jobs.orm import WorkerRow
+from app.leftovers import remove_leftovers
+from app.outages import explain
+from app.schedules.firing import fire_due
+from app.scratch import remove_abandoned_scratch
+from app.settings import settings
+from app.storage import remove_unused_copies
+from app.webhooks.delivery import deliver_due
+from workers.supervisor import Supervisor
+
+log = logging.getLogger(__name__)
+
+Chore = Callable[[], None]
+
+
+class LocalBeat(Scheduler):
+    """Runs a due chore in a thread here. In the queue, it would wait behind the jobs."""
+
+    def __init__(self, chores: dict[Chore, float]) -> None:
+        super().__init__(broker.celery(), max_interval=1, lazy=True)
+        self._running: dict[str, threading.Thread] = {}
+        for chore, seconds in chores.items():
+            self.add(name=chore.__name__, task=chore.__name__, schedule=seconds, args=[chore])
+
+    @property
+    def producer(self) -> None:
+        """None is needed, and making one would wait for the broker."""
+
+    def apply_entry(self, entry: ScheduleEntry, producer: Any = None) -> None:
+        if (last := self._running.get(entry.name)) is None or not last.is_alive():
+            self._running[entry.name] = threading.Thread(target=_do, args=entry.args, daemon=True)
+            self._running[entry.name].start()
+
+
+def _do(chore: Chore) -> None:
+    try:
+        chore()
+    except Exception as error:
+        if outage := explain(error):
+            log.warning("%s: %s", chore.__name__, outage)
+        else:
+            log.exception("%s failed", chore.__name__)
+
+
+@contextmanager
+def chores_running(supervisor: Supervisor) -> Iterator[None]:
+    worker_id = new_id("worker")
+
+    def report_alive() -> None:
+        with writing() as session:
+            session.execute(delete(WorkerRow).where(WorkerRow.alive_until < now()))
+            session.merge(WorkerRow(id=worker_id, alive_until=after(settings().lease_seconds)))
+
+    def sweep() -> None:
+        leases.release_expired()
+        if supervisor.has_room:
+            leases.resend_waiting()
+
+    beat = LocalBeat(
+        {
+            report_alive: settings().lease_seconds / 4,
+            sweep: 1,
+            fire_due: 1,
+            deliver_due: 1,
+            remove_leftovers: 5,
+            remove_abandoned_scratch: 10,
+            remove_unused_copies: 600,
+            broker.remove_consumed_messages: 60,
+        }
+    )
+    stopping = threading.Event()
+
+    def keep_time() -> None:
+        while not stopping.wait(max(beat.tick(), 0)):
+            pass
+
+    _do(report_alive)
+    threading.Thread(target=keep_time, daemon=True).start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        with suppress(SQLAlchemyError), writing() as session:
+            session.execute(delete(WorkerRow).filter_by(id=worker_id))

@@ -1,0 +1,123 @@
+"""Runs a claimed job or part, and records how it ended."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+from pydantic import BaseModel
+from sqlalchemy.exc import SQLAlchemyError
+from threadpoolctl import threadpool_limits
+
+from app.analysis import Fitted, Run
+from app.datasets.files import stage_dataset
+from app.db import new_id, reading, writing
+from app.errors import StorageFull, Unavailable
+from app.jobs import leases
+from app.jobs.ending import end_job
+from app.jobs.leases import Claim
+from app.jobs.orm import JobRow
+from app.jobs.queue import split_kind
+from app.jobs.tasks import inputs_of, request_of, task_of
+from app.leftovers import keep, stage
+from app.logs import job_id
+from app.outages import explain
+from app.parallel import threads
+from app.registry.orm import model_key
+from app.registry.versions import add_version
+from app.schemas import as_json
+from app.scoring.batch import NewDataset
+from app.scratch import scratch
+from workers.parts import SharedParts, run_part
+
+log = logging.getLogger(__name__)
+
+
+def execute(claim: Claim, progress: Callable[[float, str], None]) -> None:
+    job_id.set(claim.job_id)
+    log.info("started %s, attempt %d", claim.id, claim.attempt)
+    started = time.monotonic()
+    pa.set_cpu_count(threads())
+    try:
+        with threadpool_limits(threads(), "openmp"):
+            if claim.table == "jobs":
+                _run_job(claim, progress)
+            else:
+                run_part(claim)
+    except Exception as error:
+        # If this fails too, the lease lapses and the work is tried again.
+        with suppress(SQLAlchemyError):
+            _record_failure(claim, error)
+    else:
+        log.info("finished %s in %.2f s", claim.id, time.monotonic() - started)
+
+
+def _record_failure(claim: Claim, error: Exception) -> None:
+    known = explain(error)
+    if known:
+        log.warning("%s: %s", claim.id, known)
+    else:
+        log.error("%s failed", claim.id, exc_info=error)
+    if isinstance(known, Unavailable):
+        leases.release(claim)
+    elif isinstance(known, StorageFull):
+        leases.release(claim, "the server's disk was full")
+    elif isinstance(error, MemoryError):
+        leases.fail(claim, "The job ran out of memory. Use less data, or a larger worker.")
+    else:
+        unexpected = (
+            f"Shelfwise failed through a fault of its own ({type(error).__name__}). The operator "
+            f"finds the cause in the worker's log under the job id {claim.job_id}."
+        )
+        leases.fail(claim, str(known or unexpected))
+
+
+def _run_job(claim: Claim, progress: Callable[[float, str], None]) -> None:
+    with reading() as session:
+        job = session.get_one(JobRow, claim.id)
+    task, request, inputs = task_of(job.kind), request_of(job), inputs_of(job)
+    if job.schedule_id:  # Every other job was checked when it was accepted.
+        task.check(request, inputs)
+    with scratch() as workspace:
+        folder = workspace / "output"
+        folder.mkdir()
+        run = Run(**vars(inputs), folder=folder, progress=progress, spread=SharedParts(claim))
+        match task.run(request, run):
+            case Fitted() as fitted:
+                _publish_model(claim, job, fitted, folder)
+            case NewDataset() as output:
+                _publish_dataset(claim, job, output)
+            case findings:
+                _publish_findings(claim, findings)
+
+
+def _publish_model(claim: Claim, job: JobRow, fitted: Fitted, folder: Path) -> None:
+    model_id = new_id("model")
+    fitted.write(folder)
+    stage(folder, model_key(model_id))
+    with writing() as session:
+        if end_job(session, claim.held, "succeeded", fraction=1, model_id=model_id):
+            keep(session, model_key(model_id))
+            add_version(
+                session,
+                model_id=model_id,
+                job_id=job.id,
+                name=job.model_name or job.id,
+                kind=split_kind(job.kind)[0],
+                promote=job.request.get("promote", False),
+            )
+
+
+def _publish_dataset(claim: Claim, job: JobRow, output: NewDataset) -> None:
+    dataset = stage_dataset(output.path, output.name, job.owner, output.notes)
+    with writing() as session:
+        if end_job(session, claim.held, "succeeded", fraction=1, output_dataset_id=dataset.id):
+            keep(session, dataset.key)
+            session.add(dataset)
+
+
+def _publish_findings(claim: Claim, findings: BaseModel) -> None:
+    with writing() as session:
+        end_job(session, claim.held, "succeeded", fraction=1, result=as_json(findings))

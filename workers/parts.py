@@ -1,0 +1,98 @@
+"""Splitting a job into parts that any worker takes, and joining their outcomes.
+
+The job's own process works through the parts too, so one worker is enough. Parts are numbered in
+the order in which the job offers them, so a later attempt finds those that are already done.
+"""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pkgutil import resolve_name
+from typing import get_type_hints
+
+from sqlalchemy import select, update
+
+from app import state
+from app.db import new_id, reading, writing
+from app.errors import Conflict, InvalidInput
+from app.jobs import broker, leases
+from app.jobs.leases import Claim
+from app.jobs.orm import JobRow, PartRow
+from app.leftovers import keep, stage
+from app.parallel import Outcome, Part
+from app.scratch import scratch
+from app.storage import storage
+
+_POLL_SECONDS = 0.05
+_TAKEN_OVER = "The job was cancelled, or another worker has taken it over."
+
+
+class SharedParts:
+    """The `Spread` of a job that runs in a worker."""
+
+    def __init__(self, job: Claim) -> None:
+        self._job = job
+        self._numbers = itertools.count()
+
+    def __call__(
+        self, work: Callable[[Part], Outcome], parts: Iterable[Part], /
+    ) -> Iterator[Outcome]:
+        function = f"{work.__module__}:{work.__qualname__}"
+        part_ids = [self._offer(function, part) for part in parts]
+        outcome_type = get_type_hints(work)["return"]
+        for part_id in part_ids:
+            yield state.load(outcome_type, storage().fetch(self._output_key(part_id)))
+
+    def _offer(self, function: str, part: object) -> str:
+        part_id = f"{self._job.id}.{next(self._numbers):06}"
+        with reading() as session:
+            if session.get(PartRow, part_id):
+                return part_id
+        key = _stage(part)
+        with writing() as session:
+            if not session.scalar(select(JobRow.id).where(self._job.held).with_for_update()):
+                raise Conflict(_TAKEN_OVER)
+            keep(session, key)
+            session.add(PartRow(id=part_id, job_id=self._job.id, function=function, input_key=key))
+        broker.send("parts", part_id)
+        return part_id
+
+    def _output_key(self, part_id: str) -> str:
+        """Runs queued parts, this one or others, until this one is done."""
+        queued = select(PartRow.id).filter_by(job_id=self._job.id, state="queued")
+        while True:
+            with reading() as session:
+                part = session.get(PartRow, part_id)
+                next_id = session.scalar(queued.order_by(PartRow.id).limit(1))
+            if part is None:
+                raise Conflict(_TAKEN_OVER)
+            if part.error:
+                raise InvalidInput(part.error)
+            if part.output_key:
+                return part.output_key
+            if next_id is None:
+                time.sleep(_POLL_SECONDS)
+            elif claim := leases.claim("parts", next_id, within=self._job):
+                run_part(claim)
+
+
+def run_part(claim: Claim) -> None:
+    with reading() as session:
+        part = session.get(PartRow, claim.id)
+    if part is None:
+        return
+    work = resolve_name(part.function)
+    part_type = next(iter(get_type_hints(work).values()))
+    key = _stage(work(state.load(part_type, storage().fetch(part.input_key))))
+    with writing() as session:
+        done = update(PartRow).where(claim.held).values(state="succeeded", output_key=key)
+        if session.scalar(done.returning(PartRow.id)):
+            keep(session, key)
+
+
+def _stage(value: object) -> str:
+    key = f"parts/{new_id('part')}.npz"
+    with scratch() as folder:
+        state.save(value, folder / "value.npz")
+        stage(folder / "value.npz", key)
+    return key
