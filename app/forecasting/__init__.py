@@ -1,0 +1,1 @@
+"""Demand forecasting under promotions, with the method chosen per group of series."""

@@ -1,0 +1,30 @@
+"""Demand forecasting, as the spine sees it."""
+
+import numpy as np
+
+from app.analysis import Analysis, StoredModel, Task
+from app.forecasting import scoring, selection, training, updating
+from app.forecasting.schemas import ForecasterRequest, ForecasterUpdate, ForecastOptions
+
+
+def _report(model: StoredModel) -> str:
+    from app.forecasting.report import render
+
+    return render(model)
+
+
+def _warm_up() -> None:
+    selection.clusterings(np.eye(2), seed=0)
+
+
+ANALYSIS = Analysis(
+    tasks={
+        "train": Task(ForecasterRequest, training.check, training.train),
+        "update": Task(ForecasterUpdate, updating.check, updating.update),
+    },
+    load=scoring.ForecastScorer,
+    scoring_options=ForecastOptions,
+    report=_report,
+    score_dataset=scoring.score_dataset,
+    warm_up=_warm_up,
+)

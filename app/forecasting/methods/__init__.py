@@ -1,0 +1,1 @@
+"""The forecasting methods, one a module. `catalogue` lists them and states their interface."""

@@ -1,0 +1,12 @@
+"""ARIMAX with the season as Fourier terms."""
+
+import numpy as np
+
+from app.forecasting.methods import arima
+from app.forecasting.methods.linear import System
+from app.forecasting.methods.series import Series, fourier_terms, principal_components
+
+
+def estimate(series: Series) -> System:
+    basis = np.column_stack([fourier_terms(series), series.once(principal_components)])
+    return arima.with_regressors(series, basis, seasonal=False)

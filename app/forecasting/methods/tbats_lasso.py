@@ -1,0 +1,12 @@
+"""TBATS, plus a LASSO of its one-step errors on the regressors."""
+
+from app.forecasting.methods import lasso, tbats
+from app.forecasting.methods.linear import System
+from app.forecasting.methods.series import Series
+
+
+def estimate(series: Series) -> System:
+    dynamics, _ = series.once(tbats.decompose)
+    _, errors = dynamics.filter(series.logs, dynamics.seed)
+    effects, _ = lasso.regress(series, errors, series.regressors[:, :0])
+    return System(dynamics, series.no_effects(), dynamics.measurement, effects)

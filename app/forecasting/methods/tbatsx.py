@@ -1,0 +1,12 @@
+"""TBATSX: a LASSO on the regressors and on the components that TBATS expects for each period."""
+
+from app.forecasting.methods import lasso, tbats
+from app.forecasting.methods.linear import System
+from app.forecasting.methods.series import Series
+
+
+def estimate(series: Series) -> System:
+    dynamics, components = series.once(tbats.decompose)
+    states, _ = dynamics.filter(series.logs, dynamics.seed)
+    effects, weights = lasso.regress(series, series.logs, states @ components)
+    return System(dynamics, series.no_effects(), components @ weights, effects)

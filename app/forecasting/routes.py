@@ -1,0 +1,67 @@
+"""The routes of demand forecasting."""
+
+from app.forecasting.schemas import (
+    ForecasterRequest,
+    ForecasterResult,
+    ForecasterUpdate,
+    ForecastOptions,
+    ForecastResult,
+)
+from app.web.analysis_routes import AnalysisRoutes
+
+routes = AnalysisRoutes(
+    kind="forecaster",
+    prefix="/v1/forecasters",
+    tag="Demand forecasting",
+    description="Forecast sales under a promotion plan, split into baseline and uplift.",
+    result=ForecasterResult,
+)
+routes.training(
+    ForecasterRequest,
+    operation_id="train_forecaster",
+    summary="Train a forecaster",
+    description=(
+        "Compares fifteen methods on a sales history with prices and promotions, chooses one for "
+        "each cluster of series, and reports its accuracy on periods that played no part in the "
+        "choice."
+    ),
+)
+routes.task(
+    "update",
+    ForecasterUpdate,
+    operation_id="update_forecaster",
+    summary="Add new sales to a forecaster",
+    description=(
+        "Makes a new version that forecasts from the end of the new sales, without a new search. "
+        "A new series takes the method of the nearest cluster."
+    ),
+)
+routes.scoring(
+    "forecast",
+    options=ForecastOptions,
+    result=ForecastResult,
+    example={
+        "horizon": 2,
+        "records": [
+            {
+                "store": "S1",
+                "sku": "P1",
+                "week": week,
+                "price": price,
+                "display": flag,
+                "leaflet": 0,
+            }
+            for week, price, flag in (("2025-01-05", None, 0), ("2025-01-12", 2.49, 1))
+        ],
+    },
+    operation_id="forecast_demand",
+    summary="Forecast demand",
+    description=(
+        "Gives one result for each series and period. `records` are the planned prices and "
+        "promotions: only the series that they name are forecast, and each needs a row for every "
+        "period of the horizon. Records with nothing but the series columns pick series without a "
+        "plan. With no records, every series is forecast at its regular price with no promotion."
+    ),
+    records_optional=True,
+    inline=False,
+)

@@ -1,0 +1,241 @@
+"""What clients send to the forecasting routes, and what they get back."""
+
+import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
+
+from app.schemas import Answer, Strict, TrainingRequest, VersionRequest
+
+Frequency = Literal["week", "day"]
+GapRule = Literal["auto", "zero", "unknown"]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+Label = Annotated[str, StringConstraints(min_length=1, max_length=500)]
+
+# Results carry the series columns beside these.
+_RESULT_COLUMNS = frozenset(
+    {"date", "actual", "forecast", "lower", "upper", "baseline", "uplift", "method", "reason"}
+)
+
+
+class ForecastColumns(Strict):
+    """Which column of the sales table holds what."""
+
+    series: list[Label] = Field(min_length=1, max_length=6)
+    """The columns that together name a series, such as store and product."""
+    date: Label
+    """The day of the sale, or the last day of its week."""
+    units: Label
+    """The quantity sold. Returns are negative."""
+    price: Label | None = None
+    """The price that shoppers pay for one unit."""
+    regular_price: Label | None = None
+    """The price without a promotion. By default it is inferred from recent prices."""
+    promotions: list[Label] = Field(default=[], max_length=20)
+    """Flags or amounts that are known in advance, with 0 for no promotion."""
+    related: list[Label] = Field(default=[], max_length=4)
+    """Series that agree on all these columns, such as store and category, compete for demand."""
+
+    @property
+    def drivers(self) -> list[str]:
+        """The columns of a plan, besides the series and the date."""
+        return [name for name in (self.price, self.regular_price, *self.promotions) if name]
+
+    @model_validator(mode="after")
+    def _one_role_each(self) -> Self:
+        if self.regular_price and not self.price:
+            raise ValueError("regular_price needs price. With one price column, give it as price.")
+        names = [n.strip().casefold() for n in (*self.series, self.date, self.units, *self.drivers)]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"The column '{name}' is named twice. Give each column one role.")
+        if taken := _RESULT_COLUMNS.intersection(names[: len(self.series)]):
+            raise ValueError(f"Results have a column '{min(taken)}'. Rename that series column.")
+        return self
+
+
+class ForecastEvent(Strict):
+    """An occasion of your own that moves demand, such as a school start or a pay day."""
+
+    name: Label
+    dates: list[datetime.date] = Field(min_length=1, max_length=2_000)
+    """Every day that it falls on, in the history and in the periods to forecast."""
+
+
+class ForecasterRequest(TrainingRequest):
+    """Backtests the methods on a sales history, chooses among them and fits the chosen ones."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "dataset_id": "demo-weekly-sales",
+                    "name": "weekly-demand",
+                    "columns": {
+                        "series": ["store", "sku"],
+                        "date": "week",
+                        "units": "units",
+                        "price": "price",
+                        "regular_price": "regular_price",
+                        "promotions": ["display", "leaflet"],
+                    },
+                    "country": "US",
+                }
+            ]
+        }
+    )
+
+    columns: ForecastColumns
+    frequency: Frequency | None = None
+    """The period to forecast; by default that of the rows. `week` sums daily rows to weeks."""
+    week_ends_on: Weekday | None = None
+    """The last day of a week that daily rows are summed to; by default that of the last sale."""
+    test_periods: int | None = Field(default=None, ge=1, le=5_000)
+    """How many of the last periods to report accuracy on; by default 30% of them."""
+    refit_every: int | None = Field(default=None, ge=1, le=5_000)
+    """Re-estimate parameters after this many test periods; by default they are estimated once."""
+    search: Literal["quick", "full"] = "quick"
+    """`full` runs every method on every series; `quick` tries the costly ones on a sample."""
+    gaps: GapRule = "auto"
+    """What a period without a row means. `auto`: unknown for a steady seller, otherwise zero."""
+    country: str | None = Field(default=None, pattern=r"^[A-Za-z]{2,3}(-[\w ]{1,30})?$")
+    """Adds this country's public holidays as events: `US`, or `DE-BY` for one of its regions."""
+    events: list[ForecastEvent] = Field(default=[], max_length=50)
+
+
+class ForecasterUpdate(VersionRequest):
+    """Adds new sales to a model. The choice of methods stays."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset_id": "demo-new-weeks"}]})
+
+    dataset_id: str
+    """New sales, in the columns that the model was trained on. They may restate past periods."""
+    events: list[ForecastEvent] | None = Field(default=None, max_length=50)
+    """Replaces the model's own events, for instance to add next year's dates."""
+
+
+class ForecastOptions(Strict):
+    horizon: int | None = Field(default=None, ge=1, le=100_000)
+    """How many periods to forecast; by default to the plan's end, or else 13 weeks or 28 days."""
+    level: int = Field(default=80, ge=50, le=98)
+    """The percentage of outcomes that should fall between `lower` and `upper`."""
+
+
+class ForecastResult(Answer):
+    """One series in one period. The series columns come first, under their own names."""
+
+    model_config = ConfigDict(extra="allow")
+
+    date: datetime.date
+    forecast: float
+    """The expected units, given the plan."""
+    lower: float
+    upper: float
+    baseline: float
+    """The expected units at the regular price, with nothing on promotion."""
+    uplift: float
+    """`forecast` less `baseline`. It is negative where promotions take demand away."""
+    method: str
+    """The method that made this forecast, or `not_on_sale`."""
+
+
+class ForecastMeasures(Answer):
+    """Errors over the test window. A relative error below 1 is better than seasonal naive."""
+
+    series: int
+    """How many series were measured."""
+    gmrmae: float | None = None
+    """The geometric mean over series of the mean absolute error relative to seasonal naive."""
+    mrmae: float | None = None
+    """Its arithmetic mean."""
+    mdrmae: float | None = None
+    """Its median."""
+    gmrrmse: float | None = None
+    """The geometric mean of the root mean squared error relative to seasonal naive."""
+    mrrmse: float | None = None
+    mdrrmse: float | None = None
+    mape: float | None = None
+    """The mean absolute error in percent, over the periods with sales."""
+    mdape: float | None = None
+    mase: float | None = None
+    """The mean absolute error, scaled by that of seasonal naive before the test window."""
+    mdase: float | None = None
+    bias: float | None = None
+    """Total forecast over total sales, less 1: 0.02 is 2% too high."""
+
+
+class ForecastAccuracy(ForecastMeasures):
+    """The accuracy of the forecasts that the model gives."""
+
+    coverage: float | None = None
+    """The share of actual sales inside the 80% interval."""
+
+
+class ForecastHorizon(ForecastAccuracy):
+    first_step: int
+    last_step: int
+
+
+class ForecastMethod(ForecastMeasures):
+    """One method, one step ahead, on the series that it ran on."""
+
+    method: str
+    chosen_for: int
+    """How many series it forecasts in the stored model."""
+    common_gmrmae: float | None
+    """GMRMAE on the series that all methods ran on, which makes methods comparable."""
+    average_rank: float | None
+    """Its mean rank by absolute error on those same series; 1 is best."""
+
+
+class ForecastCluster(Answer):
+    cluster: int
+    series: int
+    method: str
+    most_often_best: str | None
+    """The most frequent winner on the validation window, taken only if it also wins on average."""
+
+
+class ForecastCurvePoint(Answer):
+    """GMRMAE when each of this many clusters takes its own method."""
+
+    clusters: int
+    validation: float | None
+    """Chosen on one half of the validation window and measured on the other. This decides."""
+    test: float | None
+    """Chosen on the validation window and measured on the test window."""
+    hindsight: float | None
+    """Chosen and measured on the test window, as the publication does. It cannot be attained."""
+
+
+class ForecastSelection(Answer):
+    strategy: Literal["one_method", "per_cluster"]
+    overall_method: str
+    """The best single method on the validation window."""
+    clusters: list[ForecastCluster]
+    curve: list[ForecastCurvePoint]
+    one_method: ForecastCurvePoint
+    best_per_series: ForecastCurvePoint
+
+
+class ForecastWindow(Answer):
+    first: datetime.date
+    last: datetime.date
+    periods: int
+
+
+class ForecasterResult(Answer):
+    frequency: Frequency
+    series: int
+    history: ForecastWindow
+    """Forecasts begin with the period after it."""
+    validation: ForecastWindow
+    test: ForecastWindow
+    accuracy: ForecastAccuracy
+    """One step ahead."""
+    horizons: list[ForecastHorizon]
+    methods: list[ForecastMethod]
+    """Best first."""
+    common_series: int
+    """How many series all methods ran on."""
+    selection: ForecastSelection

@@ -1,0 +1,87 @@
+"""Forecasts from a stored model."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from app import state
+from app.analysis import Scored, StoredModel
+from app.errors import InvalidInput
+from app.forecasting import fleet, planning, prices, stored
+from app.forecasting.fleet import LAST_RESORT, METHOD_LABELS, NOT_ON_SALE
+from app.forecasting.intervals import Predictions
+from app.forecasting.methods.boosting import Boosters
+from app.forecasting.panel import chunks
+from app.forecasting.periods import Plan
+from app.forecasting.planning import Planner
+from app.forecasting.records import rounded
+from app.forecasting.schemas import ForecasterRequest, ForecastOptions
+from app.forecasting.stored import Forecaster
+from app.tables import Rows, TableFile
+
+_CELLS_AT_ONCE = 50_000
+
+
+class ForecastScorer:
+    def __init__(self, model: StoredModel) -> None:
+        self._columns = ForecasterRequest.model_validate(model.params).columns
+        self._model = own = state.load(Forecaster, model.folder / stored.FORECASTER)
+        self._boosters = Boosters(own.trees)
+        labels = pq.read_table(model.folder / stored.LABELS)
+        self._planner = Planner(self._columns, own.timeline, own.origin, own.keys, labels)
+
+    def score(self, rows: Rows, options: ForecastOptions, /) -> Scored:
+        model, request = self._model, self._planner.read(rows, options.horizon)
+        series, steps = request.rows, np.arange(request.horizon)
+        planned = request.drivers
+        if planned is None:
+            planned = np.full((len(self._columns.drivers), len(series), len(steps)), np.nan)
+        price, regular, promotions = prices.split(planned, self._columns)
+        regular = prices.carried_forward(np.column_stack([model.regular_price[series], regular]))
+        regular = regular[:, 1:]
+        baseline = self._forecast(series, prices.drivers(regular, regular, 0 * promotions))
+        forecast = baseline
+        if request.drivers is not None:
+            forecast = self._forecast(series, prices.drivers(price, regular, promotions))
+
+        predictions = Predictions(forecast, model.fleet.tracker.noise[series, None], steps)
+        lower, upper = model.intervals.bounds(model.timeline, predictions, options.level)
+        forecast, baseline = rounded(forecast.ravel()), rounded(baseline.ravel())
+        each, methods = np.repeat(np.arange(len(series)), len(steps)), model.methods[series]
+        notes = request.notes
+        if idle := int((methods == NOT_ON_SALE).sum()):
+            notes.append(
+                f"Series that are delisted or have never sold, forecast as zero: {idle:,}. An "
+                "update with new sales brings one back."
+            )
+        columns = {
+            **{name: planning.taken(values, each) for name, values in request.labels.items()},
+            "date": pa.array(np.tile(model.timeline.dates(model.origin + steps), len(series))),
+            "forecast": forecast,
+            "lower": rounded(lower.ravel()),
+            "upper": rounded(upper.ravel()),
+            "baseline": baseline,
+            "uplift": rounded(forecast - baseline),
+            "method": pa.array(METHOD_LABELS).take(methods[each]),
+        }
+        return Scored(columns, notes)
+
+    def _forecast(self, series: np.ndarray, drivers: np.ndarray) -> np.ndarray:
+        model = self._model
+        before = model.last_drivers[series]
+        plan = Plan.ahead(model.timeline, model.origin, before, drivers, model.relations, series)
+        found = []
+        for part in chunks(np.arange(len(series)), _CELLS_AT_ONCE // plan.periods):
+            by_method = model.fleet.take(series[part]).forecast(plan.take(part), self._boosters)
+            methods = model.methods[series[part]]
+            on_sale = methods != NOT_ON_SALE
+            chosen = np.where(on_sale, methods, LAST_RESORT)
+            found.append(fleet.deliver(by_method, chosen, on_sale[:, None])[0])
+        return np.concatenate(found)
+
+
+def score_dataset(model: StoredModel, plan: TableFile) -> Scored:
+    """Forecasts the series of a plan, up to its last date."""
+    if not plan.rows:
+        raise InvalidInput("The plan has no rows. Upload one row for each series and period.")
+    return ForecastScorer(model).score(plan.read(), ForecastOptions())

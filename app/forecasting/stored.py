@@ -1,0 +1,49 @@
+"""What a forecaster keeps in its folder: plain arrays, JSON and LightGBM's text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.forecasting.fleet import Fleet
+from app.forecasting.intervals import Intervals
+from app.forecasting.methods.boosting import Trees
+from app.forecasting.related import Relations
+from app.forecasting.timeline import Timeline
+
+FORECASTER = "forecaster.npz"
+LABELS = "labels.parquet"
+HISTORY = "history.npz"
+SELECTOR = "selector.npz"
+EXAMPLES = "examples.npz"
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    """All that a forecast needs. Arrays have one row for each of `keys`."""
+
+    timeline: Timeline
+    origin: int
+    """The first period to forecast."""
+    keys: list[str]
+    fleet: Fleet
+    trees: Trees
+    intervals: Intervals
+    relations: Relations
+    methods: np.ndarray
+    """Positions in `fleet.METHOD_LABELS`."""
+    regular_price: np.ndarray
+    last_drivers: np.ndarray
+
+
+@dataclass(frozen=True)
+class Example:
+    """A series that the report draws, over the test window and a stretch before it."""
+
+    label: str
+    relative_error: float
+    dates: np.ndarray
+    actual: np.ndarray
+    promoted: np.ndarray
+    forecast: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray

@@ -1,0 +1,124 @@
+"""Periods, their dates, and what the calendar says about them.
+
+A day is a count from 1970-01-01. A period is a count from the history's first, and is dated by
+its last day.
+"""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.forecasting.schemas import ForecastEvent, ForecastWindow, Frequency
+from app.limits import limits
+
+YEAR = 365.25
+_EPOCH = datetime.date(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    frequency: Frequency
+    first_day: int
+    events: dict[str, list[int]] = field(default_factory=dict)
+
+    @property
+    def step(self) -> int:
+        """Days in a period."""
+        return 7 if self.frequency == "week" else 1
+
+    @property
+    def daily(self) -> bool:
+        return self.frequency == "day"
+
+    @property
+    def season(self) -> int:
+        """Periods in the cycle that seasonal naive repeats."""
+        return 7 if self.daily else 52
+
+    @property
+    def usual_horizon(self) -> int:
+        return 28 if self.daily else 13
+
+    def weeks(self, count: int) -> int:
+        """Periods in `count` weeks."""
+        return count * 7 // self.step
+
+    def days(self, periods: np.ndarray) -> np.ndarray:
+        return self.first_day + periods * self.step
+
+    def dates(self, periods: np.ndarray) -> np.ndarray:
+        return self.days(periods).astype("datetime64[D]")
+
+    def date(self, period: int) -> datetime.date:
+        return date_of(self.first_day + period * self.step)
+
+    def periods(self, days: np.ndarray) -> np.ndarray:
+        """The period that holds each day."""
+        return -((self.first_day - days) // self.step)
+
+    def window(self, start: int, stop: int) -> ForecastWindow:
+        return ForecastWindow(
+            first=self.date(start), last=self.date(stop - 1), periods=stop - start
+        )
+
+    def with_events(
+        self, country: str | None, own: Sequence[ForecastEvent], periods: int
+    ) -> "Timeline":
+        """Holidays are listed for the history's `periods` and the longest horizon after them."""
+        first, last = self.dates(np.array([-1, periods + limits().max_horizon + 1])).astype("M8[Y]")
+        years = range(1970 + first.astype(int), min(1971 + last.astype(int), datetime.MAXYEAR))
+        return replace(self, events=event_days(country, own, years))
+
+    def calendar(self, start: int, stop: int) -> np.ndarray:
+        """Flags by period: the month's last week at t and t-1, then the events at t-1, t, t+1."""
+        periods = np.arange(start - 1, stop + 1)
+        dates = self.dates(periods)
+        month_end = dates.astype("datetime64[M]") != (dates + 7).astype("datetime64[M]")
+        events = np.zeros((len(periods), len(self.events)))
+        for column, days in enumerate(self.events.values()):
+            rows = self.periods(np.array(days)) - periods[0]
+            events[rows[(rows >= 0) & (rows < len(periods))], column] = 1
+        flags = [month_end[1:-1], month_end[:-2], events[:-2], events[1:-1], events[2:]]
+        return np.column_stack(flags).astype(np.float32)
+
+
+def date_of(day: int) -> datetime.date:
+    return _EPOCH + datetime.timedelta(int(day))
+
+
+def waves(days: np.ndarray, cycle: float, harmonics: int) -> np.ndarray:
+    """Fourier terms of a cycle of that many days: a sine and a cosine for each harmonic."""
+    angles = 2 * np.pi / cycle * days[:, None] * np.arange(1, harmonics + 1)
+    return np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(len(days), 2 * harmonics)
+
+
+def event_days(
+    country: str | None, own: Sequence[ForecastEvent], years: Sequence[int]
+) -> dict[str, list[int]]:
+    """The days of the country's holidays in `years` and of the user's events, by name."""
+    dates: dict[str, set[datetime.date]] = {}
+    for date, name in _holidays(country, years) if country else ():
+        dates.setdefault(name, set()).add(date)
+    for event in own:
+        dates.setdefault(event.name, set()).update(event.dates)
+    return {name: sorted((date - _EPOCH).days for date in dates[name]) for name in sorted(dates)}
+
+
+def _holidays(country: str, years: Sequence[int]) -> list[tuple[datetime.date, str]]:
+    import holidays
+
+    code, _, region = country.partition("-")
+    try:
+        # Shoppers follow the holiday itself, not the weekday on which offices make up for it.
+        found = holidays.country_holidays(
+            code.upper(), region or None, years, observed=False, language="en_US"
+        )
+    except NotImplementedError:
+        raise InvalidInput(
+            f"There is no holiday calendar for the country '{country}'. Give an ISO 3166 code "
+            "such as US or DE-BY, or list the dates in `events`."
+        ) from None
+    return [(date, name) for date in found for name in found.get_list(date)]

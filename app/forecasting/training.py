@@ -1,0 +1,232 @@
+"""The training job: choose methods on a validation window, test the choice, then fit it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from app import state
+from app.analysis import Fitted, Inputs, Run
+from app.errors import InvalidInput
+from app.forecasting import (
+    backtest,
+    features,
+    findings,
+    fitting,
+    fleet,
+    reading,
+    search,
+    selection,
+    stored,
+)
+from app.forecasting.accuracy import Truth
+from app.forecasting.backtest import Cells, Forecasts
+from app.forecasting.intervals import Intervals, Predictions
+from app.forecasting.methods.boosting import Trees
+from app.forecasting.methods.series import MIN_PERIODS
+from app.forecasting.outcome import Outcome
+from app.forecasting.panel import Panel
+from app.forecasting.reading import Layout, Reading
+from app.forecasting.schemas import ForecastAccuracy, ForecasterRequest, ForecasterResult
+from app.forecasting.search import Choice, Trial
+from app.forecasting.selection import FeatureSpace
+from app.forecasting.timeline import Timeline
+from app.parallel import Spread
+
+_HELD_OUT_SHARE = 0.3
+_MIN_PERIODS_BEFORE_TEST = 4
+
+Outcomes = Iterator[tuple[np.ndarray, Forecasts]]
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The periods at which validation and test begin, and the end of the history."""
+
+    validation: int
+    test: int
+    stop: int
+
+    @classmethod
+    def of(cls, periods: int, request: ForecasterRequest, unit: str) -> "Windows":
+        if periods <= _MIN_PERIODS_BEFORE_TEST + 1:
+            raise InvalidInput(
+                f"The sales cover {max(periods, 0)} whole {unit}s, and testing a forecast takes at "
+                f"least {_MIN_PERIODS_BEFORE_TEST + 2}. Upload a longer history."
+            )
+        test = periods - (request.test_periods or round(_HELD_OUT_SHARE * periods))
+        if test < _MIN_PERIODS_BEFORE_TEST:
+            raise InvalidInput(
+                f"`test_periods` is {request.test_periods}, but the sales cover {periods} {unit}s. "
+                f"Give at most {periods - _MIN_PERIODS_BEFORE_TEST}, or leave it out."
+            )
+        return cls(test - max(2, round(_HELD_OUT_SHARE * test)), test, periods)
+
+
+def check(request: ForecasterRequest, inputs: Inputs) -> None:
+    _prepare(request, inputs)
+
+
+def _prepare(request: ForecasterRequest, inputs: Inputs) -> tuple[Layout, Timeline, Windows]:
+    layout = reading.lay_out(inputs.datasets[request.dataset_id], request.columns)
+    timeline = reading.choose_timeline(layout, request)
+    _, periods = layout.span(timeline, summed=not (layout.weekly_rows or timeline.daily))
+    windows = Windows.of(periods, request, timeline.frequency)
+    reading.refuse_oversize(len(layout.located.keys), periods)
+    return layout, timeline.with_events(request.country, request.events, periods), windows
+
+
+def _read(request: ForecasterRequest, run: Run) -> tuple[Reading, Timeline, Windows]:
+    layout, timeline, windows = _prepare(request, run)
+    file = run.datasets[request.dataset_id]
+    return (
+        reading.read(file, request.columns, layout, timeline, (0, windows.stop)),
+        timeline,
+        windows,
+    )
+
+
+def train(request: ForecasterRequest, run: Run) -> Fitted:
+    run.progress(0.01, "Reading the sales")
+    sales, timeline, windows = _read(request, run)
+    panel = Panel.build(sales.records, timeline, request, settled=windows.validation)
+    laborious = request.search == "full" or request.refit_every is not None
+    spread = fitting.spread_for(panel, run.spread, laborious=laborious)
+    job = _Job(request, panel, windows, spread, run.progress)
+
+    trees = job.grow_trees()
+    described = features.describe(panel, np.arange(panel.count), windows.test, spread)
+    tried, validation, choice = job.validate(described, trees[windows.validation])
+    selector = choice.selector
+    chosen = selector.methods[selector.clusters(described)]
+    validated = validation.delivered(chosen[validation.rows])
+    intervals = Intervals.fit(timeline, validated, validation.truth.actual)
+    test, outcome = job.test(tried, chosen, trees, intervals)
+
+    run.progress(0.88, "Fitting the chosen methods to the whole history")
+    # The stored model forecasts beyond the test window, so its intervals may learn from it.
+    past = validated.followed_by(test.delivered(chosen[test.rows]))
+    intervals = Intervals.fit(
+        timeline, past, np.hstack([validation.truth.actual, test.truth.actual])
+    )
+    described = fitting.complete_features(panel, described, spread)
+    clusters = selector.clusters(described)
+    forecaster = fitting.fit_forecaster(
+        panel,
+        sales.records.keys,
+        selector.methods[clusters],
+        trees[windows.stop],
+        intervals,
+        spread,
+    )
+
+    run.progress(0.97, "Measuring the errors")
+    scores = test.scores(test.one_step)
+    methods, common = findings.method_table(test, scores, forecaster.methods)
+    horizons = outcome.horizons()
+    result = ForecasterResult(
+        frequency=timeline.frequency,
+        series=panel.count,
+        history=timeline.window(0, windows.stop),
+        validation=timeline.window(windows.validation, windows.test),
+        test=timeline.window(windows.test, windows.stop),
+        accuracy=ForecastAccuracy.model_validate(horizons[0].model_dump()),
+        horizons=horizons,
+        methods=methods,
+        common_series=common,
+        selection=findings.selection_summary(choice, scores, clusters),
+    )
+    state.save(forecaster, run.folder / stored.FORECASTER)
+    state.save(sales.records, run.folder / stored.HISTORY)
+    state.save(selector, run.folder / stored.SELECTOR)
+    state.save(outcome.examples(sales.records.keys), run.folder / stored.EXAMPLES)
+    pq.write_table(sales.labels, run.folder / stored.LABELS)
+    series = fitting.series_table(sales.labels, panel, forecaster.methods, selector, described)
+    notes = [*sales.notes, *panel.demand.notes, *fitting.fallback_notes(series)]
+    return Fitted(request, result, notes, fitting.tables(outcome.table(sales), series, result))
+
+
+@dataclass(frozen=True)
+class _Job:
+    request: ForecasterRequest
+    panel: Panel
+    windows: Windows
+    spread: Spread
+    progress: Callable[[float, str], None]
+
+    @property
+    def refits(self) -> range:
+        windows = self.windows
+        return range(windows.test, windows.stop, self.request.refit_every or windows.stop)
+
+    def grow_trees(self) -> dict[int, Trees]:
+        # The longest first, so that workers finish together.
+        origins = [self.windows.stop, *reversed(self.refits), self.windows.validation]
+        grown, trees = fitting.grow_trees(self.panel, origins, self.request.seed, self.spread), {}
+        for done, origin in enumerate(origins):
+            self.progress(0.05 + 0.3 * done / len(origins), "Learning across all series")
+            trees[origin] = next(grown)
+        return trees
+
+    def validate(self, described: np.ndarray, trees: Trees) -> tuple[np.ndarray, Trial, Choice]:
+        """Which methods were tried on which series, how they did, and the choice that follows."""
+        panel, start, request = self.panel, self.windows.validation, self.request
+        space = FeatureSpace.fit(described)
+        points = space.place(described)
+        centres = selection.clusterings(points, request.seed)
+        history = (~np.isnan(panel.demand.units[:, :start])).sum(axis=1)
+        tried = search.plan_trial(
+            selection.nearest(points, search.usual_centres(centres)),
+            seasoned=panel.demand.on_sale[:, start] & (history >= max(MIN_PERIODS, 0.8 * start)),
+            full=request.search == "full",
+            seed=request.seed,
+        )
+        cells = Cells.of(panel.timeline, start, self.windows.test)
+        outcomes = self._backtest(cells, tried, {start: trees}, (0.35, 0.55), "Comparing methods")
+        trial = Trial.collect(panel, cells, tried, outcomes)
+        return tried, trial, search.choose(trial, space, points, centres)
+
+    def test(
+        self, tried: np.ndarray, chosen: np.ndarray, trees: dict[int, Trees], intervals: Intervals
+    ) -> tuple[Trial, Outcome]:
+        """All methods on the series of the trial, and the chosen ones on every series."""
+        panel = self.panel
+        cells = Cells.of(panel.timeline, self.windows.test, self.windows.stop)
+        shape = (panel.count, len(cells.steps))
+        given = Predictions(np.empty(shape, np.float32), np.empty(shape, np.float32), cells.steps)
+        methods = np.empty(shape, np.int8)
+
+        def delivering(outcomes: Outcomes) -> Outcomes:
+            for rows, forecasts in outcomes:
+                on_sale = panel.demand.on_sale[rows][:, cells.origins]
+                given.units[rows], methods[rows] = fleet.deliver(
+                    forecasts.by_method, chosen[rows], on_sale
+                )
+                given.noise[rows] = forecasts.noise
+                yield rows, forecasts
+
+        asked, own = (
+            tried | fleet.flags_of(chosen),
+            {origin: trees[origin] for origin in self.refits},
+        )
+        outcomes = self._backtest(cells, asked, own, (0.55, 0.88), "Testing on the last periods")
+        trial = Trial.collect(panel, cells, tried, delivering(outcomes))
+        truth = Truth.of(panel.demand.units, panel.timeline.season, cells)
+        bounds = intervals.bounds(panel.timeline, given)
+        return trial, Outcome(panel, cells, truth, given.units, bounds, methods)
+
+    def _backtest(
+        self,
+        cells: Cells,
+        asked: np.ndarray,
+        trees: dict[int, Trees],
+        fractions: tuple[float, float],
+        stage: str,
+    ) -> Outcomes:
+        self.progress(fractions[0], stage)
+        marks = np.linspace(*fractions, len(backtest.deal(asked)) + 1)[1:]
+        outcomes = backtest.run(self.panel, cells, asked, trees, self.spread)
+        for fraction, outcome in zip(marks, outcomes, strict=True):
+            self.progress(float(fraction), stage)
+            yield outcome

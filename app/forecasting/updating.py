@@ -1,0 +1,127 @@
+"""The update job: new sales join the history, and the methods already chosen are fitted again."""
+
+import shutil
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from app import state
+from app.analysis import Fitted, Inputs, Run
+from app.errors import InvalidInput
+from app.forecasting import features, fitting, reading, records, stored
+from app.forecasting.fleet import METHOD_LABELS
+from app.forecasting.panel import Panel
+from app.forecasting.reading import Layout
+from app.forecasting.records import Records
+from app.forecasting.schemas import ForecasterRequest, ForecasterResult, ForecasterUpdate
+from app.forecasting.selection import Selector
+from app.forecasting.stored import Forecaster
+from app.forecasting.timeline import Timeline
+
+
+def check(request: ForecasterUpdate, inputs: Inputs) -> None:
+    _prepare(request, inputs)
+
+
+def _prepare(request: ForecasterUpdate, inputs: Inputs) -> tuple[Layout, Timeline, tuple[int, int]]:
+    """The layout of the new sales, the model's timeline, and the periods of it that they cover."""
+    params = ForecasterRequest.model_validate(inputs.model.params)
+    result = ForecasterResult.model_validate(inputs.model.result)
+    first_day = int(np.datetime64(result.history.first).astype(int))
+    timeline, known = Timeline(result.frequency, first_day), result.history.periods
+    layout = reading.lay_out(inputs.datasets[request.dataset_id], params.columns)
+    if timeline.daily and layout.weekly_rows and layout.last_day - layout.first_day >= 14:
+        raise InvalidInput("The model forecasts days, but the new sales are weekly. Upload days.")
+
+    start, stop = layout.span(timeline, summed=not (layout.weekly_rows or timeline.daily))
+    # A new week counts as whole though its first days had no sales. A restated one does not.
+    start = known if timeline.periods(np.array(layout.first_day)) == known else max(start, 0)
+    if start >= known + timeline.weeks(1):
+        raise InvalidInput(
+            f"The model's sales end on {result.history.last}, and the new ones begin on "
+            f"{np.datetime64(layout.first_day, 'D')}. Include the {timeline.frequency}s between."
+        )
+    if stop <= start:
+        raise InvalidInput(
+            f"The new sales cover no whole {timeline.frequency} from {result.history.first} on. "
+            f"Upload sales up to {timeline.date(known)} or later."
+        )
+    reading.refuse_oversize(max(result.series, len(layout.located.keys)), max(known, stop))
+    return layout, timeline, (start, stop)
+
+
+def update(request: ForecasterUpdate, run: Run) -> Fitted:
+    run.progress(0.02, "Reading the new sales")
+    model, (layout, timeline, span) = run.model, _prepare(request, run)
+    params = ForecasterRequest.model_validate(model.params)
+    if request.events is not None:
+        params.events = request.events
+    new = reading.read(run.datasets[request.dataset_id], params.columns, layout, timeline, span)
+    old = state.load(Records, model.folder / stored.HISTORY)
+    history = records.overlay(old, new.records, span[0])
+    periods = history.units.shape[1]
+    timeline = timeline.with_events(params.country, params.events, periods)
+    panel = Panel.build(history, timeline, params, settled=periods)
+    spread = fitting.spread_for(panel, run.spread)
+
+    # Each series' row in the old labels followed by the new. An old series keeps its old row.
+    source = dict(reversed([(key, row) for row, key in enumerate(old.keys + new.records.keys)]))
+    rows = np.array([source[key] for key in history.keys])
+    labels = _stacked(pq.read_table(model.folder / stored.LABELS), new.labels).take(rows)
+    before = model.table("series").select(features.NAMES).to_pandas().to_numpy(float)
+    described = np.vstack([before, np.full((len(new.labels), before.shape[1]), np.nan)])[rows]
+    described = fitting.complete_features(panel, described, spread)
+    selector = state.load(Selector, model.folder / stored.SELECTOR)
+    clusters = selector.clusters(described)
+
+    run.progress(0.2, "Learning across all series")
+    [trees] = fitting.grow_trees(panel, [periods], params.seed, spread)
+    run.progress(0.6, "Fitting the chosen methods to the whole history")
+    intervals = state.load(Forecaster, model.folder / stored.FORECASTER).intervals
+    chosen = selector.methods[clusters]
+    forecaster = fitting.fit_forecaster(panel, history.keys, chosen, trees, intervals, spread)
+
+    state.save(forecaster, run.folder / stored.FORECASTER)
+    state.save(history, run.folder / stored.HISTORY)
+    pq.write_table(labels, run.folder / stored.LABELS)
+    for name in (stored.SELECTOR, stored.EXAMPLES):
+        shutil.copy(model.folder / name, run.folder)
+
+    result = ForecasterResult.model_validate(model.result)
+    result.series, result.history = panel.count, timeline.window(0, periods)
+    for method in result.methods:
+        method.chosen_for = int((forecaster.methods == METHOD_LABELS.index(method.method)).sum())
+    for cluster in result.selection.clusters:
+        cluster.series = int((clusters + 1 == cluster.cluster).sum())
+    series = fitting.series_table(labels, panel, forecaster.methods, selector, described)
+    notes = [
+        f"This version adds sales up to {timeline.date(span[1] - 1)} to version {model.version}. "
+        f"Its accuracy figures are those of the test that ended on {result.test.last}.",
+        *reading.counted(_changes(old, new.records, span[0])),
+        *new.notes,
+        *panel.demand.notes,
+        *fitting.fallback_notes(series),
+    ]
+    tables = fitting.tables(model.table("backtest"), series, result)
+    return Fitted(params, result, notes, tables)
+
+
+def _stacked(old: pa.Table, new: pa.Table) -> pa.Table:
+    """A key that is a number in one table and text in the other becomes text."""
+    columns = []
+    for first, second in zip(old.columns, new.columns, strict=True):
+        kind = first.type if first.type == second.type else pa.string()
+        columns.append(pa.chunked_array([*first.cast(kind).chunks, *second.cast(kind).chunks]))
+    return pa.table(columns, names=old.column_names)
+
+
+def _changes(old: Records, new: Records, offset: int) -> dict[str, int]:
+    overlap = max(old.units.shape[1] - offset, 0)
+    known = np.isin(new.keys, old.keys)
+    return {
+        "New series, each given the method of the nearest cluster": int((~known).sum()),
+        "Past periods of a series replaced by the new rows": int(
+            (~np.isnan(new.units[known, :overlap])).sum()
+        ),
+    }
