@@ -7,10 +7,12 @@ Clean batches take a shortcut through Arrow's casts, which gives what the full g
 import re
 from dataclasses import dataclass, field
 from enum import Flag, auto
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from app.tables.cells import FLAGS, INFINITIES, MARKERS, MIXED, as_written, without_blanks
 from app.tables.dates import TIMESTAMP, read_dates
@@ -107,44 +109,52 @@ def _parse_plain(texts: pa.Array) -> Parsed | None:
     _, offset_buffer, data_buffer = texts.buffers()
     offsets = np.frombuffer(offset_buffer, np.int32, len(texts) + 1, texts.offset * 4)
     data = np.frombuffer(data_buffer, np.uint8)[offsets[0] : offsets[-1]]
-    if not len(data):
+    starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
+    if not len(data) or np.count_nonzero(lengths) != len(texts) - texts.null_count:
         return None
-    offsets = offsets - offsets[0]
-    lengths = np.diff(offsets)
-    if np.count_nonzero(lengths) != len(texts) - texts.null_count:
+    letters = data[data > ord("9")] if data.max() > ord("9") else data[:0]
+    marks = [mark for mark in MARKS if (data == ord(mark)).any()]
+    first = data.take(starts, mode="clip")
+    has_dash = ((first == ord("-")) & (lengths == 1)).any()
+    if has_dash or len(marks) > 1 or not np.isin(letters, list(b"eE")).all():
         return None
-    lowest, highest = data.min(), data.max()
-    first = data[np.minimum(offsets[:-1], len(data) - 1)]
-    if lowest < ord("0") and ((first == ord("-")) & (lengths == 1)).any():
-        return None
-    marks = [mark for mark in MARKS if lowest <= ord(mark) and (data == ord(mark)).any()]
+    zeros = starts[(first == ord("0")) & (lengths > 1)]
+    is_padded = (data[zeros + 1] >= ord("0")).any()
+    is_unusual = len(letters) or lengths.max() > EXACT_DIGITS
     if not marks:
-        padded = ((first == ord("0")) & (lengths > 1)).any()
-        if highest > ord("9") or lowest < ord("-") or lengths.max() > EXACT_DIGITS:
+        if is_unusual or data.min() < ord("-"):
             return None
-        start = int(np.argmax(lengths > 0))
-        traits = Trait.CODE if padded else Trait(0)
-        return Parsed(texts, dict.fromkeys(MARKS, texts.cast(pa.int64())), start, traits)
-    if len(marks) > 1 or (highest > ord("9") and ((data > ord("9")) & (data | 32 != 101)).any()):
-        return None
-    mark = marks[0]
-    marked = np.searchsorted(offsets, np.flatnonzero(data[:65_536] == ord(mark))[:_GLANCE], "right")
-    proofs = (int(row) - 1 for row in marked if not TWO_WAY.fullmatch(texts[row - 1].as_py()))
+        readings = dict.fromkeys(MARKS, texts.cast(pa.int64()))
+        return Parsed(
+            texts, readings, int(np.argmax(lengths > 0)), Trait.CODE if is_padded else Trait(0)
+        )
+    [mark] = marks
+    # Some value must show that the mark does not group thousands.
+    marked = (
+        np.searchsorted(starts, np.flatnonzero(data[:65_536] == ord(mark))[:_GLANCE], "right") - 1
+    )
+    proofs = (int(row) for row in marked if not TWO_WAY.fullmatch(texts[row].as_py().lstrip("+")))
     if (witness := next(proofs, None)) is None:
         return None
     values = (texts if mark == "." else pc.replace_substring(texts, ",", ".")).cast(pa.float64())
-    if pc.is_finite(values).false_count:
+    if is_unusual and pc.is_finite(values).false_count:
         return None
-    traits = Trait.POINT if mark == "." else Trait.COMMA
-    if not has_fractions(values):
+    traits = Trait.POINT if mark == "." else Trait.COMMA | Trait.DRESSED
+    if (is_unusual or is_padded or data.min() < ord(",")) and not has_fractions(values):
         traits |= _traits(pc.unique(texts))
     return Parsed(texts, {mark: values}, witness, traits)
 
 
+def known(numbers: pa.Array) -> NDArray[Any]:
+    """The numbers without their gaps, in NumPy, whose reductions are quicker than Arrow's."""
+    return numbers.drop_null().to_numpy()
+
+
 def has_fractions(values: pa.Array) -> bool:
-    return pa.types.is_floating(values.type) and any(
-        pc.not_equal(part, pc.floor(part)).true_count for part in (values[:_GLANCE], values)
-    )
+    if not pa.types.is_floating(values.type):
+        return False
+    parts = map(known, (values[:_GLANCE], values))
+    return any((part != np.floor(part)).any() for part in parts)
 
 
 def _traits(numbers: pa.Array) -> Trait:

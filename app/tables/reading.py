@@ -2,9 +2,10 @@
 
 import io
 import json
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter, deque
+from collections.abc import Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
 
@@ -67,6 +68,7 @@ class _Pass:
     def __init__(self, source: Source, options: ReadOptions) -> None:
         names, repeats = distinct_names(source.header)
         self._source = source
+        self._options = options
         self._notes = [*source.notes, *repeats]
         self.typist = Typist(
             names,
@@ -76,7 +78,7 @@ class _Pass:
             suggests_comma=source.suggests_comma,
         )
 
-    def batches(self) -> Iterator[list[Prepared]]:
+    def batches(self) -> Generator[list[Prepared], None, None]:
         yield from data_batches(self._source, self.typist, self._notes)
         if not self.typist.rows or not self.typist.plan():
             raise InvalidInput(
@@ -88,6 +90,16 @@ class _Pass:
     def convert(self, plan: Plan, pieces: Iterable[Prepared]) -> pa.Table:
         return pa.concat_tables(self.typist.convert(plan, piece) for piece in pieces)
 
+    def findings(self, missing: Counter[str]) -> dict[str, object]:
+        """What `TableFile` needs to know of the whole table."""
+        names, plan = self.typist.names, self.typist.plan()
+        return {
+            "options": self._options.model_dump(include={"decimal", "date_order"}),
+            "missing": missing,
+            "problems": self.typist.problems(),
+            "mostly_numeric": [names[at] for at in plan if plan[at].mostly_numeric],
+        }
+
     def notes(self) -> list[str]:
         return self._notes + self.typist.notes()
 
@@ -96,9 +108,9 @@ def _store(source: Source, target: Path, options: ReadOptions) -> list[str]:
     """Writes in the types that the first batch suggests, and once more if a later one disagrees."""
     try:
         reading = _Pass(source, options)
-        if not _write(reading, target, options, None):
+        if not _write(reading, target):
             plan, reading = reading.typist.plan(), _Pass(source, options)
-            _write(reading, target, options, plan)
+            _write(reading, target, plan)
     except BaseException:
         target.unlink(missing_ok=True)
         raise
@@ -109,35 +121,27 @@ def _readings(plan: Plan) -> list[object]:
     return [(position, verdict.type, verdict.reading) for position, verdict in plan.items()]
 
 
-def _write(reading: _Pass, target: Path, options: ReadOptions, final: Plan | None) -> bool:
-    """Whether the plan held to the end. If not, the rest is only surveyed."""
-    batches = reading.batches()
-    first = next(batches)
-    plan = final or reading.typist.plan()
-    table = reading.convert(plan, first)
+def _write(reading: _Pass, target: Path, final: Plan | None = None) -> bool:
+    """Whether the first batch's plan held to the end. If not, the rest is only surveyed."""
     missing: Counter[str] = Counter()
-    with _writer(target, table) as writer, ThreadPoolExecutor(1) as encoder:
-        while True:
-            missing.update({name: table[name].null_count for name in table.column_names})
-            # Arrow encodes one batch while the next is read.
-            written: Future[None] = encoder.submit(writer.write_table, table)
-            pieces = next(batches, None)
-            written.result()
-            if pieces is None:
-                break
+    with ExitStack() as stack:
+        batches = stack.enter_context(closing(reading.batches()))
+        first = next(batches)
+        plan = final or reading.typist.plan()
+        writer = stack.enter_context(_writer(target, reading.convert(plan, first)))
+        # Arrow encodes one batch while the next is typed.
+        encoder = stack.enter_context(ThreadPoolExecutor(1))
+        written = encoder.submit(lambda: None)
+        for pieces in chain([first], batches):
             if not final and _readings(reading.typist.plan()) != _readings(plan):
-                for _ in batches:
-                    pass
+                deque(batches, maxlen=0)
                 return False
             table = reading.convert(plan, pieces)
-        verdicts = reading.typist.plan().items()
-        found = {
-            "options": options.model_dump(include={"decimal", "date_order"}),
-            "missing": missing,
-            "problems": reading.typist.problems(),
-            "mostly_numeric": [reading.typist.names[at] for at, v in verdicts if v.mostly_numeric],
-        }
-        writer.add_key_value_metadata({METADATA_KEY: json.dumps(found)})
+            missing.update({name: table[name].null_count for name in table.column_names})
+            written.result()
+            written = encoder.submit(writer.write_table, table)
+        written.result()
+        writer.add_key_value_metadata({METADATA_KEY: json.dumps(reading.findings(missing))})
     return True
 
 
@@ -147,4 +151,4 @@ def _writer(target: Path, first: pa.Table) -> pq.ParquetWriter:
     repeating = [
         name for name in first.column_names if len(sample[name].unique()) * 2 <= len(sample)
     ]
-    return pq.ParquetWriter(target, first.schema, use_dictionary=repeating, store_schema=True)
+    return pq.ParquetWriter(target, first.schema, use_dictionary=repeating)

@@ -20,6 +20,7 @@ from app.tables.parsing import (
     Trait,
     first_true,
     has_fractions,
+    known,
     parse,
     texts_of,
 )
@@ -114,7 +115,7 @@ class Survey:
                 if has_fractions(values):
                     self._fractional.add(reading)
                 elif pa.types.is_floating(values.type):
-                    self._large |= pc.max(pc.abs(values)).as_py() >= 10**EXACT_DIGITS
+                    self._large |= bool(np.abs(known(values)).max() >= 10**EXACT_DIGITS)
             elif reading in ORDERS and not self._timed:
                 days = values.cast(pa.date32()).cast(TIMESTAMP)
                 self._timed = bool(pc.not_equal(values, days).true_count)

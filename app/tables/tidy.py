@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -50,7 +51,7 @@ def data_batches(source: Source, typist: Typist, notes: list[str]) -> Iterator[l
         tables = _without_layout(tables, source.header, notes)
     tally = Tally(source.header)
     held = None
-    for table in tables:
+    for table in _read_ahead(tables):
         if held is not None and _joins(held, table):
             held = pa.concat_tables([held, table])
             continue
@@ -76,6 +77,17 @@ def data_batches(source: Source, typist: Typist, notes: list[str]) -> Iterator[l
             "kept. If it sums other rows, remove it and any like it."
         )
     yield pieces
+
+
+def _read_ahead(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Reads the next batch on another thread while this one is typed."""
+    upcoming = iter(tables)
+    table = next(upcoming, None)
+    with ThreadPoolExecutor(1) as reader:
+        while table is not None:
+            following = reader.submit(next, upcoming, None)
+            yield table
+            table = following.result()
 
 
 def _joins(held: pa.Table, table: pa.Table) -> bool:

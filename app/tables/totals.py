@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,7 +13,7 @@ from app.tables.cells import MARKERS, MIXED, as_written
 from app.tables.header import is_value
 from app.tables.names import names_identifier
 from app.tables.native import simplify
-from app.tables.parsing import MARKS, Parsed, first_true, parse
+from app.tables.parsing import MARKS, Parsed, first_true, known, parse
 from app.tables.typed import Prepared
 
 _SURE_WORDS = (
@@ -57,6 +58,7 @@ class Tally:
         self._sums: dict[tuple[int, str], float] = {}
         self._largest: dict[tuple[int, str], float] = {}
 
+    @np.errstate(over="ignore", invalid="ignore")
     def add(self, prepared: Prepared) -> Prepared:
         labels = as_written(prepared[0][0])
         if self.labelled_row is None and labels.type == pa.string():
@@ -67,12 +69,11 @@ class Tally:
             readings = parsed.readings if parsed else _native_readings(cells)
             counts = [0]
             for mark in readings.keys() & MARKS:
-                key, values = (position, mark), readings[mark].cast(pa.float64(), safe=False)
-                counts.append(len(values) - values.null_count)
-                if counts[-1]:
-                    self._sums[key] = self._sums.get(key, 0) + pc.sum(values).as_py()
-                    largest = pc.max(values).as_py()
-                    self._largest[key] = max(self._largest.get(key, largest), largest)
+                key, values = (position, mark), known(readings[mark])
+                counts.append(len(values))
+                if len(values):
+                    self._sums[key] = self._sums.get(key, 0) + float(values.sum(dtype=np.float64))
+                    self._largest[key] = max(self._largest.get(key, -math.inf), float(values.max()))
             self._numeric[position] += max(counts)
         return prepared
 
