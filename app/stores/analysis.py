@@ -161,6 +161,6 @@ ANALYSIS = Analysis(
     load=StoreScorer,
     scoring_options=StoreAssignOptions,
     report=report,
-    score_dataset=lambda model, file: StoreScorer(model).score_file(file),
+    score_dataset=lambda model, file, options: StoreScorer(model).score_file(file, options),
     warm_up=warm_up,
 )

@@ -3,12 +3,13 @@
 from collections.abc import Container, Mapping
 
 import numpy as np
+import pyarrow as pa
 
 from app.errors import InvalidInput
 from app.stores import periods
 from app.stores.catalogue import Catalogue
 from app.stores.ledger import DAYPARTS, LARGEST_AMOUNT, MILLIONTHS, Ledger, measures_for
-from app.tables import Rows
+from app.tables import Rows, TableFile
 
 # From here on, Arrow finds the distinct keys sooner than Python does.
 _MANY_ROWS = 2_000
@@ -80,6 +81,18 @@ def tally(
     known = kept & (category >= 0)
     ledger.add_mix(store[known], periods.quarters(day[known]), category[known], sales[known])
     return ledger, np.flatnonzero(_firsts(store, store >= 0))
+
+
+def first_lines(file: TableFile, key: str, names: list[str], stores: list[str]) -> Rows:
+    """The columns `names` in the first line of each of the `stores`."""
+    found: list[str] = []
+    parts = []
+    for rows in file.batches([key, *names]):
+        keys, store = _encode(rows, key)
+        found += keys
+        parts.append(rows.table.filter(_firsts(store, store >= 0)))
+    position = {name: row for row, name in reversed(list(enumerate(found)))}
+    return Rows.from_arrow(pa.concat_tables(parts).take([position[name] for name in stores]))
 
 
 def _millionths(rows: Rows, name: str) -> np.ndarray:

@@ -179,11 +179,8 @@ def _indices(profiles: list[Row], titles: list[str], drawn: bool) -> list[Any]:
         ]
         return [Text(caption), Table(["Variable", *titles], rows)]
     figure, ax = charts.figure(height=0.8 + 0.26 * len(shown))
-    # One extreme index would bleach all the others, so only the text shows it in full.
-    charts.heat_map(ax, np.clip(values, 0, 200), [readable(n) for n in shown], titles, centre=100)
-    for text in ax.texts:
-        column, row = text.get_position()
-        text.set_text(number(values[row][column], 0))
+    labels = [readable(name) for name in shown]
+    charts.heat_map(ax, values, labels, titles, centre=100, limits=(0, 200), format="{:,.0f}")
     return [Chart(figure, caption)]
 
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from app.analysis import Scored, StoredModel
 from app.errors import InvalidInput
 from app.stores import tables, variables
 from app.stores.chain import Recipe, gap_notes
 from app.stores.ledger import Ledger
-from app.stores.lines import tally
+from app.stores.lines import first_lines, tally
 from app.stores.masters import indicator
 from app.stores.migration import stick
 from app.stores.model import Clustering, MarketModel
@@ -60,12 +61,19 @@ class StoreScorer:
         notes = [f"Lines left out for having no store or no date: {lost:,}."] if lost else []
         return self._score_ledger(ledger, recipe, ids, notes, markets, current)
 
-    def score_file(self, file: TableFile) -> Scored:
+    def score_file(self, file: TableFile, options: StoreAssignOptions) -> Scored:
         if not self._has_lines(file):
-            return self._score_ready(file.read(), StoreAssignOptions())
+            return self._score_ready(file.read(), options)
         ledger, recipe, notes = self._roll_up(file)
-        ids = tables.identifiers(ledger.stores, file.column(self._columns["store"]).type)
-        return self._score_ledger(ledger, recipe, ids, notes)
+        key = self._columns["store"]
+        ids = tables.identifiers(ledger.stores, file.column(key).type)
+        if extras := list(filter(None, map(file.find, [*self._market_columns, _CURRENT]))):
+            rows = first_lines(file, key, extras, ledger.stores)
+        else:
+            rows = Rows.from_arrow(pa.table({key: ids}))
+        markets = self._named_markets(rows, range(len(rows)))
+        current = self._current(rows) if options.sticky else None
+        return self._score_ledger(ledger, recipe, ids, notes, markets, current)
 
     def migration(self, file: TableFile) -> StoreMigrationFindings:
         ledger, recipe, notes = self._roll_up(file)
@@ -119,8 +127,8 @@ class StoreScorer:
         recipe: Recipe,
         ids: Any,
         notes: list[str],
-        markets: list[str | None] | None = None,
-        current: np.ndarray | None = None,
+        markets: list[str | None] | None,
+        current: np.ndarray | None,
     ) -> Scored:
         rates = variables.rates(ledger, recipe.weeks_per_date)
         figures, seasons = (

@@ -23,13 +23,22 @@ def clusters(rows):
     return {row["store"]: row["cluster"] for row in rows}
 
 
-def test_a_quarter_s_lines_are_placed_as_in_the_quarterly_table(model, chain, tmp_path):
+def test_a_quarter_s_lines_are_placed_as_in_the_quarterly_table(model, chain):
     lines = chain.sales.filter(LAST_QUARTER)
     expected = model.table("quarterly").filter(pc.field("quarter") == "2024Q4").to_pylist()
     results, _ = assign(model, lines)
     assert clusters(results) == clusters(expected)
-    scored = ANALYSIS.score_dataset(model, TableFile.write(lines, tmp_path / "q.parquet"))
-    assert pa.table(dict(scored.columns)).to_pylist() == results
+
+
+@pytest.mark.parametrize("sticky", [False, True])
+@pytest.mark.parametrize("market", [None, "South"])
+def test_a_dataset_is_placed_as_a_body_is(model, chain, tmp_path, sticky, market):
+    lines = chain.sales.filter(pc.field("time") >= datetime(2024, 12, 1))
+    if market:
+        lines = lines.append_column("market", pa.repeat(market, len(lines)))
+    file = TableFile.write(lines, tmp_path / "lines.parquet")
+    scored = ANALYSIS.score_dataset(model, file, StoreAssignOptions(sticky=sticky))
+    assert pa.table(dict(scored.columns)).to_pylist() == assign(model, lines, sticky=sticky)[0]
 
 
 def test_a_store_s_result_does_not_depend_on_the_others(model, chain):
