@@ -1,5 +1,6 @@
 """The one place that lists the analyses. Their parts are imported when first needed."""
 
+import threading
 from collections.abc import Iterator
 from functools import cache
 from pkgutil import resolve_name
@@ -13,12 +14,18 @@ PACKAGES = {
     "segmentation": "app.segmentation",
     "backorder": "app.backorders",
     "store_clustering": "app.stores",
+    "forecaster": "app.forecasting",
 }
+
+
+# Two threads that import the numeric libraries in different orders can deadlock.
+_importing = threading.Lock()
 
 
 @cache
 def analysis(kind: str) -> "Analysis":
-    return resolve_name(f"{PACKAGES[kind]}.analysis:ANALYSIS")
+    with _importing:
+        return resolve_name(f"{PACKAGES[kind]}.analysis:ANALYSIS")
 
 
 def routes(kind: str) -> "AnalysisRoutes":

@@ -22,7 +22,7 @@ def method_table(
     ranks, truth = accuracy.average_ranks(common), test.truth.where(test.one_step)
     table = [
         ForecastMethod(
-            **truth.measures(test.alone(method, test.one_step)).model_dump(),
+            **truth.measures(test.alone(int(method), test.one_step)).model_dump(),
             method=NAMES[method],
             chosen_for=int((in_use == method).sum()),
             common_gmrmae=accuracy.geometric_mean(np.exp(own)),

@@ -113,7 +113,7 @@ def _clusters(model: StoredModel, result: ForecasterResult) -> Section:
     traits = ["promotion_share", "trend_strength", "spectral_entropy", "remainder_acf1", "box_cox"]
     means = described.groupby("feature_cluster")[traits].mean()
     clusters = result.selection.clusters[:_LISTED_CLUSTERS]
-    rows = []
+    rows: list[list[str | int]] = []
     for cluster in clusters:
         share, *others = means.reindex([cluster.cluster]).to_numpy(np.float64)[0]
         rows.append(

@@ -6,7 +6,6 @@ import pyarrow.parquet as pq
 
 from app import state
 from app.analysis import Scored, StoredModel
-from app.errors import InvalidInput
 from app.forecasting import fleet, planning, prices, stored
 from app.forecasting.fleet import LAST_RESORT, METHOD_LABELS, NOT_ON_SALE
 from app.forecasting.intervals import Predictions
@@ -80,8 +79,6 @@ class ForecastScorer:
         return np.concatenate(found)
 
 
-def score_dataset(model: StoredModel, plan: TableFile) -> Scored:
-    """Forecasts the series of a plan, up to its last date."""
-    if not plan.rows:
-        raise InvalidInput("The plan has no rows. Upload one row for each series and period.")
-    return ForecastScorer(model).score(plan.read(), ForecastOptions())
+def score_dataset(model: StoredModel, plan: TableFile, options: ForecastOptions) -> Scored:
+    """Forecasts the series of a plan, by default up to its last date."""
+    return ForecastScorer(model).score(plan.read(), options)

@@ -57,7 +57,7 @@ class Trial:
         return Predictions(units, self.noise, self.cells.steps)
 
     def alone(self, method: int, cells: np.ndarray) -> np.ndarray:
-        """One method's forecasts, with fallbacks in its holes; NaN for series that it never served."""
+        """One method's forecasts, with fallbacks in its holes; NaN for a series it never served."""
         by_method = self.by_method[:, :, cells]
         units, methods = fleet.deliver(by_method, method, self.on_sale[:, cells])
         return np.where((methods == method).any(axis=1)[:, None], units, np.nan)

@@ -86,7 +86,7 @@ def fit(sales: Sales, wanted: Mapping[str, np.ndarray]) -> dict[str, Forecaster]
                         Placed(row, system, series.begins, series.regressors[0, -1])
                     )
     return {
-        **{name: step(sales) for name in wanted if (step := METHODS[name].fit)},
+        **{name: fit_all(sales) for name in wanted if (fit_all := METHODS[name].fit)},
         **{name: linear.assemble(found, recent) for name, found in systems.items()},
     }
 
