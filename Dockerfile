@@ -27,10 +27,12 @@ COPY --from=build /opt/shelfwise /opt/shelfwise
 # numba would keep compiled code beside the source, where this user cannot write.
 ENV PATH=/opt/shelfwise/bin:$PATH \
     PYTHONUNBUFFERED=1 \
-    NUMBA_CACHE_DIR=/data/cache/numba \
-    MPLCONFIGDIR=/data/cache/matplotlib \
+    NUMBA_CACHE_DIR=/home/shelfwise/cache/numba \
+    MPLCONFIGDIR=/home/shelfwise/cache/matplotlib \
     SHELFWISE_DATA_DIR=/data
 USER 10001
+# Spares the first job the wait. On another kind of processor, numba compiles again by itself.
+RUN python -m app.warm_up
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000

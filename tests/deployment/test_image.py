@@ -40,12 +40,13 @@ def test_the_final_stage_has_the_builds_python_and_openmp_but_not_its_tools():
     assert instructions(FINAL, "COPY") == ["--from=build /opt/shelfwise /opt/shelfwise"]
 
 
-def test_it_runs_unprivileged_with_its_caches_in_the_folder_that_it_owns():
+def test_it_runs_unprivileged_with_caches_that_it_can_write():
     [user] = instructions(FINAL, "USER")
     env = dict(pair.split("=") for pair in instructions(FINAL, "ENV")[0].split())
 
     assert int(user) > 0
-    assert f"useradd --uid {user}" in FINAL
+    assert f"useradd --uid {user} --create-home shelfwise" in FINAL
     assert f"--owner shelfwise --group shelfwise {env['SHELFWISE_DATA_DIR']}" in FINAL
     for cache in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR"):
-        assert Path(env[cache]).is_relative_to(env["SHELFWISE_DATA_DIR"])
+        assert Path(env[cache]).is_relative_to("/home/shelfwise")
+    assert FINAL.index("USER") < FINAL.index("app.warm_up")

@@ -1,0 +1,96 @@
+"""The commands against a real service. The examples of docs/command-line.md are tested too."""
+
+import shlex
+from pathlib import Path
+
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+
+from app.cli import main
+from app.client import actions
+from app.segmentation.sample import product_master
+
+
+@pytest.fixture
+def shelfwise(service, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SHELFWISE_URL", service.url)
+    monkeypatch.setenv("SHELFWISE_API_KEY", service.key)
+    pyarrow.csv.write_csv(product_master(300), "terminal-skus.csv")
+
+    def run(line):
+        monkeypatch.setattr("sys.argv", ["shelfwise", *shlex.split(line)])
+        main()
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_one_command_saves_the_report_and_every_table(shelfwise, api):
+    output = shelfwise("segment terminal-skus.csv --name terminal --k 3")
+
+    model = api.model("terminal")
+    saved = {file.name for file in Path("terminal@1").iterdir()}
+    assert saved == {"report.html", *(f"{table}.csv" for table in model["tables"])}
+    assert model["result"]["chosen"]["k"] == 3
+    assert "Training: succeeded" in output
+
+
+def test_scoring_the_training_rows_gives_their_segments(shelfwise):
+    shelfwise("segment terminal-skus.csv --name terminal-scoring --out fit --format parquet")
+
+    output = shelfwise("score terminal-scoring terminal-skus --out results/scored.parquet")
+
+    fitted, scored = map(pq.read_table, ["fit/assignments.parquet", "results/scored.parquet"])
+    assert scored["segment"].to_pylist() == fitted["segment"].to_pylist()
+    assert "Using the dataset terminal-skus" in output
+
+
+def test_upload_passes_reading_options_and_prints_names_as_they_are(shelfwise):
+    Path("erp.csv").write_text("[/bold]größe;preis\na;1,234\nb;2,500\n", encoding="cp1252")
+
+    output = shelfwise("upload erp.csv --encoding cp1252 --decimal ,")
+
+    rows = [line.split() for line in output.splitlines()]
+    assert ["[/bold]größe", "text", "0"] in rows
+    assert ["preis", "number", "0"] in rows
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("segment absent.xlsx", "no file or dataset called 'absent.xlsx'"),
+        ("upload absent.xlsx", "absent.xlsx: No such file"),
+        ("upload empty.csv", "empty.csv: "),
+        ("segment terminal-skus.csv --features colour", "colour"),
+        ("segment terminal-skus.csv --set clusters=3", "clusters"),
+        ("segment terminal-skus.csv --out empty.csv", "empty.csv: File exists"),
+        ("segment terminal-skus.csv --key wrong", "unknown or revoked"),
+        ("score never-trained terminal-skus.csv", "never-trained"),
+    ],
+)
+def test_an_error_is_one_line_that_names_its_cause(shelfwise, line, cause):
+    Path("empty.csv").touch()
+
+    with pytest.raises(SystemExit) as ended:
+        shelfwise(line)
+
+    [message] = ended.value.code.splitlines()
+    assert cause in message
+
+
+def test_ctrl_c_cancels_the_job(shelfwise, api, monkeypatch):
+    started = []
+
+    def interrupt(client, jobs):
+        started.extend(jobs.values())
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(actions, "follow", interrupt)
+    api.upload(product_master(50_000), "terminal-slow")
+
+    with pytest.raises(SystemExit, match="130"):
+        shelfwise("segment terminal-slow --k 60 70 80 90 100")
+
+    assert api.wait(started[0])["state"] == "cancelled"
