@@ -22,12 +22,11 @@ from app.errors import InvalidInput, ShelfwiseError, TooLarge
 from app.limits import MIB, limits
 from app.tables.header import HEAD_ROWS, find_header, header_notes, is_value, show, subheader_note
 from app.tables.names import check_width, counted
-from app.tables.source import Source, regroup
+from app.tables.source import LONGEST_ROW, Source, regroup
 from app.tables.tidy import footer_note, is_footer
 
 # In order of preference. Commas come last, as they also stand in numbers and in names.
 SEPARATORS = "\t;|,"
-LONGEST_ROW = 16 * MIB
 BLOCK_BYTES = 4 * MIB
 _HEAD_BYTES = 256 * 1024
 _HEAD_CELLS = 60_000

@@ -1,9 +1,11 @@
 """Parquet files from any writer, and Arrow tables, which come with their types declared."""
 
 import re
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from functools import cache
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,17 +15,16 @@ import pyarrow.parquet as pq
 from app.errors import InvalidInput, TooLarge
 from app.tables.names import check_width, listing
 from app.tables.native import simplify, whole
-from app.tables.source import BATCH_BYTES, BATCH_ROWS, Source, check_unpacked, regroup
+from app.tables.source import BATCH_BYTES, BATCH_ROWS, LONGEST_ROW, Source, check_unpacked, regroup
 
 _SAVED_INDEX = re.compile(r"__index_level_\d+__")
-_LONGEST_ROW = 16 << 20
 
 
 @contextmanager
 def _refusing_damage() -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+    except (pa.ArrowException, OSError, ValueError, OverflowError, IndexError) as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise
         raise InvalidInput(
@@ -41,20 +42,20 @@ def open_parquet(file: IO[bytes], setting: str) -> Source:
     with _refusing_damage():
         footer = pq.read_metadata(file)
         check_width(len(footer.schema.to_arrow_schema()))
-        groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
-        chunks = [[group.column(at) for at in range(group.num_columns)] for group in groups]
-        sizes = [sum(_declared_bytes(c, footer.schema) for c in enumerate(g)) for g in chunks]
+        chunks = _chunks(file, footer)
+        leaves = [footer.schema.column(at) for at in range(footer.num_columns)]
+        sizes = [0] * footer.num_row_groups
+        for chunk in chunks:
+            width = max(8, leaves[chunk.column].length)
+            sizes[chunk.group] += max(chunk.unpacked_bytes, chunk.values * width)
         check_unpacked(sum(sizes), packed, setting)
         # Repeated text is kept as a dictionary until it is known how large it would grow.
-        texts = [
-            chunk for group in chunks for chunk in group if chunk.physical_type == "BYTE_ARRAY"
-        ]
-        repeated = {c.path_in_schema for c in texts if c.has_dictionary_page}
-        repeated -= {c.path_in_schema for c in texts if "DELTA" in "".join(c.encodings)}
+        repeated = {chunk.column for chunk in chunks if "DICTIONARY" in chunk.encodings}
+        repeated -= {chunk.column for chunk in chunks if "DELTA" in chunk.encodings}
         reader = pq.ParquetFile(
             file,
             metadata=footer,
-            read_dictionary=sorted(repeated),
+            read_dictionary=[at for at in repeated if leaves[at].physical_type == "BYTE_ARRAY"],
             coerce_int96_timestamp_unit="us",
             buffer_size=64 * 1024,
             pre_buffer=False,
@@ -63,8 +64,8 @@ def open_parquet(file: IO[bytes], setting: str) -> Source:
     def tables() -> Iterator[pa.Table]:
         unpacked = 0
         with _refusing_damage():
-            for index, (group, size) in enumerate(zip(groups, sizes, strict=True)):
-                step = _rows_that_fit(group.num_rows, size)
+            for index, declared in enumerate(sizes):
+                step = _rows_that_fit(footer.row_group(index).num_rows, declared)
                 for batch in reader.iter_batches(step, [index], use_threads=False):
                     batch.validate(full=True)
                     unpacked += (size := sum(map(_decoded_bytes, batch.columns)))
@@ -76,16 +77,41 @@ def open_parquet(file: IO[bytes], setting: str) -> Source:
     return _source(reader.schema_arrow, footer.num_rows, tables)
 
 
-def _declared_bytes(numbered: tuple[int, Any], schema: Any) -> int:
-    position, chunk = numbered
-    width = max(8, schema.column(position).length)
-    return int(max(chunk.total_uncompressed_size, chunk.num_values * width))
+class _Chunk(NamedTuple):
+    group: int
+    column: int
+    values: int
+    unpacked_bytes: int
+    encodings: str
+
+
+@cache
+def _duckdb() -> Any:
+    import duckdb
+
+    return duckdb.connect(config={"threads": 1})
+
+
+def _chunks(file: IO[bytes], footer: pq.FileMetaData) -> list[_Chunk]:
+    """What the footer declares. pyarrow aborts the process if asked for this of a damaged one."""
+    import duckdb
+
+    query = """SELECT row_group_id, column_id, coalesce(num_values, 0),
+        coalesce(total_uncompressed_size, 0), coalesce(encodings, '') FROM parquet_metadata(?)"""
+    file.seek(-8 - footer.serialized_size, 2)
+    with tempfile.NamedTemporaryFile() as copy, _duckdb().cursor() as cursor:
+        copy.write(b"PAR1" + file.read())
+        copy.flush()
+        try:
+            return list(map(_Chunk._make, cursor.execute(query, [copy.name]).fetchall()))
+        except duckdb.Error:
+            raise ValueError("its footer cannot be read") from None
 
 
 def _rows_that_fit(rows: int, size: int) -> int:
-    if size > max(rows, 1) * _LONGEST_ROW:
+    if size > max(rows, 1) * LONGEST_ROW:
         raise TooLarge(
-            f"The file has rows of more than {_LONGEST_ROW} bytes. Remove the long cells."
+            f"The file has rows of more than {LONGEST_ROW} bytes. Remove the long cells."
         )
     return max(1, min(BATCH_ROWS, rows * BATCH_BYTES // max(size, 1)))
 

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, TooLarge
+from app.limits import limits
 from app.tables.formats import open_source
 from app.tables.names import distinct_names
 from app.tables.options import NO_OPTIONS, ReadOptions
@@ -44,7 +45,16 @@ def read_bytes(body: bytes, options: ReadOptions = NO_OPTIONS) -> tuple[Rows, li
     """A scoring body in any supported format, with the notes."""
     with open_source(io.BytesIO(body), options, "max_scoring_bytes") as source:
         reading = _Pass(source, options)
-        pieces = list(chain.from_iterable(reading.batches()))
+        pieces: list[Prepared] = []
+        with closing(reading.batches()) as batches:
+            for batch in batches:
+                pieces += batch
+                if reading.typist.rows > limits().max_records:
+                    raise TooLarge(
+                        f"The file has more than {limits().max_records} rows, the limit for one "
+                        "request. Upload it as a dataset and use POST /v1/scorings, or raise "
+                        "SHELFWISE_MAX_RECORDS."
+                    )
     typist = reading.typist
     plan = typist.plan()
     table = reading.convert(plan, pieces)
@@ -151,4 +161,4 @@ def _writer(target: Path, first: pa.Table) -> pq.ParquetWriter:
     repeating = [
         name for name in first.column_names if len(sample[name].unique()) * 2 <= len(sample)
     ]
-    return pq.ParquetWriter(target, first.schema, use_dictionary=repeating)
+    return pq.ParquetWriter(target, first.schema, use_dictionary=repeating, write_statistics=False)

@@ -26,7 +26,7 @@ from app.tables.rows import Rows
 from app.tables.typed import Typist, cell_too_long
 
 _PLAIN = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,30})?")
-_ISO_DAY = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
+_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?", re.ASCII)
 _NUMERIC = {int, float, type(None)}
 _FLAG_NUMBERS = {
     spelling: float(flag)
@@ -153,7 +153,7 @@ class Records(Rows):
 
     def times(self, name: str) -> NDArray[np.datetime64]:
         values = self.values(name)
-        if all(type(value) is str and _ISO_DAY.fullmatch(value) for value in values):
+        if all(type(value) is str and _ISO.fullmatch(value) for value in values):
             try:
                 return np.array(values, "datetime64[s]")
             except ValueError:

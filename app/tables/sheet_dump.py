@@ -17,6 +17,8 @@ import msgspec
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 CELLS_IN_LINE = 200_000
+# Time is capped with memory, in case the archive understates its size.
+BYTES_IN_SECOND = 16 << 20
 _COVER = re.compile(r"(?i)cover.*|title|info|about|read ?me|notes?|instructions|contents|legend")
 
 
@@ -56,6 +58,7 @@ def main(memory: int, wanted: str) -> None:
     # A lower cap may be in force already, and macOS has none.
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+        resource.setrlimit(resource.RLIMIT_CPU, (memory // BYTES_IN_SECOND,) * 2)
     sys.stdin.buffer.seek(0)
     workbook = CalamineWorkbook.from_filelike(sys.stdin.buffer)
     names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]

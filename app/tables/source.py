@@ -11,9 +11,9 @@ from app.limits import MIB, limits
 # A batch becomes a row group. Wide tables get shorter ones, so that memory stays flat.
 BATCH_ROWS = 128 * 1024
 BATCH_BYTES = 32 * MIB
+LONGEST_ROW = 16 * MIB
 # Up to this size a file may be compressed however well.
 HARMLESS_BYTES = 512 * MIB
-MAX_RATIO = 200
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,10 @@ def check_unpacked(unpacked: int, packed: int, setting: str) -> None:
             f"The file unpacks to more than {most} bytes. Split it, or raise "
             f"SHELFWISE_{setting.upper()}."
         )
-    if unpacked > max(HARMLESS_BYTES, packed * MAX_RATIO):
+    if unpacked > max(HARMLESS_BYTES, packed * limits().max_compression_ratio):
         raise TooLarge(
-            f"The file unpacks to more than {MAX_RATIO} times its size. Send it as plain CSV."
+            f"The file unpacks to more than {limits().max_compression_ratio} times its size. "
+            "Send it as plain CSV, or raise SHELFWISE_MAX_COMPRESSION_RATIO."
         )
 
 

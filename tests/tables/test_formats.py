@@ -38,6 +38,13 @@ def test_other_formats_are_named(store, content, kind):
         store(content)
 
 
+def test_a_scoring_file_is_limited_in_rows(set_limit):
+    set_limit("max_records", 2)
+    assert len(read_bytes(b"a\n1\n2\n")[0]) == 2
+    with pytest.raises(TooLarge, match="/v1/scorings"):
+        read_bytes(b"a\n1\n2\n3\n")
+
+
 def test_text_that_starts_like_parquet_is_text(store):
     assert store("PAR1,PAR2\n1,2\n").names == ["PAR1", "PAR2"]
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from app.errors import InvalidInput, TooLarge
-from app.tables import encode
+from app.errors import InvalidInput, ShelfwiseError, TooLarge
+from app.tables import encode, read_bytes
 
 
 def parquet(columns, **options):
@@ -93,6 +93,25 @@ def test_the_declared_size_is_limited(store, set_limit):
     set_limit("max_unpacked_bytes", 10_000)
     with pytest.raises(TooLarge, match="SHELFWISE_MAX_UNPACKED_BYTES"):
         store(parquet({"zero": np.zeros(10_000)}))
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_text_in_any_encoding(store, encoding):
+    columns = {"name": ["Tea", "Teapot"]}
+    assert store(parquet(columns, use_dictionary=False, column_encoding=encoding)).data == columns
+
+
+def test_no_damaged_footer_brings_the_process_down():
+    content = parquet({"qty": [1, None]}, store_schema=False)
+    refused = 0
+    for position in range(
+        len(content) - pq.read_metadata(io.BytesIO(content)).serialized_size, len(content) - 8
+    ):
+        try:
+            read_bytes(content[: position - 8] + b"\0" + content[position - 7 :])
+        except ShelfwiseError:
+            refused += 1
+    assert refused > 20
 
 
 def test_a_damaged_file_is_refused(store):
