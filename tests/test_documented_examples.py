@@ -91,7 +91,7 @@ def test_the_examples_run(page, demo, tmp_path):
     client = demo.client
     earlier = {job["id"] for job in listed(client, "jobs")}
     # Left to itself, curl succeeds whatever the service answers.
-    (tmp_path / ".curlrc").write_text("fail-with-body\nsilent\nshow-error\n")
+    (tmp_path / ".curlrc").write_text(r'write-out = "%{stderr}[status %{http_code}]\n"')
     env = {
         "URL": client.url,
         "KEY": demo.key,
@@ -112,6 +112,7 @@ def test_the_examples_run(page, demo, tmp_path):
     )
 
     assert script.returncode == 0, script.stdout[-3000:]
+    assert not re.search(r"\[status [^23]", script.stdout), script.stdout[-3000:]
     for job in listed(client, "jobs"):
         if job["id"] not in earlier:
             assert client.wait(job)["error"] is None
