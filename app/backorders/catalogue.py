@@ -1,6 +1,6 @@
 """The learners that a search tries, with their settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from app.backorders.learners import Recipe
@@ -34,7 +34,10 @@ def _lightgbm(leaves: int, depth: int, rounds: int, linear: bool = False, **more
 
 def ensemble(rows: int) -> Learner:
     """The quick search's one learner."""
-    deep = _lightgbm(127, 14, 240, min_data_in_leaf=5, lambda_l2=2)
+    deep = replace(
+        _lightgbm(255, 20, 220, min_data_in_leaf=3, lambda_l2=1.5),
+        alternate={"extra_trees": False, "feature_fraction": 0.25, "learning_rate": 0.04},
+    )
     plain = _lightgbm(12, 5, 240, extra_trees=False, bagging_fraction=0.7, bagging_freq=1)
     smooth = _lightgbm(8, 4, 240, linear=True)
     return Learner("lightgbm_ensemble", [smooth, plain, deep] if rows <= SMALL_POOL else [deep], 4)
@@ -60,12 +63,12 @@ def stack_fillers(count: int, with_catboost: bool) -> list[Learner]:
     """Variants that bring the stack to its size, the most different from the contenders first."""
     recipes = [_catboost(depth=4)] * with_catboost + [
         _forest("extra_trees", leaf=2, features=0.6),
-        _lightgbm(255, 16, 300, min_data_in_leaf=3, lambda_l2=1, learning_rate=0.04),
+        _lightgbm(127, 14, 300, min_data_in_leaf=3, lambda_l2=1, learning_rate=0.05),
         _lightgbm(31, 8, 300, linear=True),
         _xgboost(depth=4),
         _xgboost(depth=12),
         _forest("random_forest", leaf=10, features=0.1),
-        _lightgbm(127, 14, 300, extra_trees=False, feature_fraction=0.2, lambda_l2=20),
+        _lightgbm(255, 20, 150, extra_trees=False, feature_fraction=0.2, lambda_l2=2),
         _lightgbm(8, 4, 300, extra_trees=False),
     ]
     return [Learner(f"{r.family}_{n}", [r]) for n, r in enumerate(recipes[:count], start=1)]

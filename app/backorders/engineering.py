@@ -16,10 +16,11 @@ WELL_KNOWN = {
     "sales": "sales_3_month",
     "forecast": "forecast_3_month",
     "recent_sales": "sales_1_month",
+    "half_year_sales": "sales_6_month",
     "long_sales": "sales_9_month",
+    "half_year_forecast": "forecast_6_month",
     "long_forecast": "forecast_9_month",
     "past_due": "pieces_past_due",
-    "backlog": "local_bo_qty",
     "performance": "perf_6_month_avg",
     "long_performance": "perf_12_month_avg",
 }
@@ -32,23 +33,26 @@ FEATURES = {
     "below_reorder_point": {"stock", "demand", "lead_time"},
     "out_of_stock": {"stock"},
     "months_of_cover": {"stock", "demand"},
-    "months_of_cover_with_transit": {"stock", "demand", "in_transit"},
     "lead_time_cover": {"stock", "demand", "lead_time"},
     "stock_margin": {"stock", "demand"},
     "stock_to_safety_stock": {"stock", "safety_stock"},
-    "stock_to_sales": {"stock", "sales"},
     "stock_to_recent_sales": {"stock", "recent_sales"},
-    "stock_to_long_sales": {"stock", "long_sales"},
     "stock_to_forecast": {"stock", "forecast"},
-    "supply_to_forecast": {"stock", "in_transit", "forecast"},
     "transit_to_forecast": {"in_transit", "forecast"},
-    "forecast_to_sales": {"forecast", "sales"},
-    "long_forecast_to_sales": {"long_forecast", "long_sales"},
-    "near_share_of_forecast": {"forecast", "long_forecast"},
-    "recent_share_of_sales": {"recent_sales", "sales"},
+    "transit_to_recent_sales": {"in_transit", "recent_sales"},
+    "transit_to_safety_stock": {"in_transit", "safety_stock"},
     "safety_stock_to_sales": {"safety_stock", "long_sales"},
+    "safety_stock_to_forecast": {"safety_stock", "long_forecast"},
     "past_due_to_demand": {"past_due", "demand"},
-    "cover_after_backlog": {"stock", "backlog", "demand"},
+    "forecast_to_sales": {"forecast", "sales"},
+    "forecast_to_recent_sales": {"forecast", "recent_sales"},
+    "long_forecast_to_sales": {"long_forecast", "long_sales"},
+    "sales_trend": {"recent_sales", "sales"},
+    "sales_share_month_1": {"recent_sales", "long_sales"},
+    "sales_share_months_1_3": {"sales", "long_sales"},
+    "sales_share_months_4_6": {"sales", "half_year_sales", "long_sales"},
+    "forecast_share_months_1_3": {"forecast", "long_forecast"},
+    "forecast_share_months_4_6": {"forecast", "half_year_forecast", "long_forecast"},
     "performance_change": {"performance", "long_performance"},
 }
 _FEATURE_COUNT = len(FEATURES)
@@ -74,12 +78,13 @@ def engineer(row: np.ndarray, places: np.ndarray, days: np.ndarray, out: np.ndar
     sales = _role(row, places[4], np.nan)
     forecast = _role(row, places[5], np.nan)
     recent_sales = _role(row, places[6], np.nan)
-    long_sales = _role(row, places[7], np.nan)
-    long_forecast = _role(row, places[8], np.nan)
-    past_due = _role(row, places[9], np.nan)
-    backlog = _role(row, places[10], np.nan)
-    performance = _role(row, places[11], np.nan)
-    long_performance = _role(row, places[12], np.nan)
+    half_year_sales = _role(row, places[7], np.nan)
+    long_sales = _role(row, places[8], np.nan)
+    half_year_forecast = _role(row, places[9], np.nan)
+    long_forecast = _role(row, places[10], np.nan)
+    past_due = _role(row, places[11], np.nan)
+    performance = _role(row, places[12], np.nan)
+    long_performance = _role(row, places[13], np.nan)
 
     sold_daily, forecast_daily = sales / days[1], forecast / days[2]
     total, estimates = 0.0, 0.0
@@ -103,25 +108,28 @@ def engineer(row: np.ndarray, places: np.ndarray, days: np.ndarray, out: np.ndar
     out[1] = stock - reorder_point
     out[2] = np.nan if np.isnan(stock + reorder_point) else stock < reorder_point
     out[3] = np.nan if np.isnan(stock) else stock <= 0
-    out[4] = (stock + 0.5) / (demand + 0.1)
-    out[5] = (supply + 0.5) / (demand + 0.1)
-    out[6] = _ratio(supply + 0.5, demand * lead_days / _MONTH)
-    out[7] = (supply - demand) / np.sqrt(demand + 0.1)
-    out[8] = _ratio(stock, safety_stock)
-    out[9] = _ratio(stock, sales)
-    out[10] = _ratio(stock, recent_sales)
-    out[11] = _ratio(stock, long_sales)
-    out[12] = _ratio(stock, forecast)
-    out[13] = _ratio(supply, forecast)
-    out[14] = _ratio(in_transit, forecast)
-    out[15] = _ratio(forecast + 1, sales)
-    out[16] = _ratio(long_forecast + 1, long_sales)
-    out[17] = _ratio(forecast, long_forecast)
-    out[18] = _ratio(recent_sales + 1 / 3, sales)
-    out[19] = _ratio(safety_stock, long_sales)
-    out[20] = _ratio(past_due, demand)
-    out[21] = _ratio(stock - backlog, demand)
-    out[22] = performance - long_performance
+    out[4] = (supply + 0.5) / (demand + 0.1)
+    out[5] = _ratio(supply + 0.5, demand * lead_days / _MONTH)
+    out[6] = (supply - demand) / np.sqrt(demand + 0.1)
+    out[7] = _ratio(stock, safety_stock)
+    out[8] = _ratio(stock, recent_sales)
+    out[9] = _ratio(stock, forecast)
+    out[10] = _ratio(in_transit, forecast)
+    out[11] = _ratio(in_transit, recent_sales)
+    out[12] = _ratio(in_transit, safety_stock)
+    out[13] = _ratio(safety_stock, long_sales)
+    out[14] = _ratio(safety_stock, long_forecast)
+    out[15] = _ratio(past_due, demand)
+    out[16] = _ratio(forecast + 1, sales)
+    out[17] = _ratio(forecast + 1, recent_sales)
+    out[18] = _ratio(long_forecast + 1, long_sales)
+    out[19] = _ratio(3 * recent_sales + 1, sales)
+    out[20] = _ratio(recent_sales + 1 / 9, long_sales)
+    out[21] = _ratio(sales + 1, long_sales + 2)
+    out[22] = _ratio(half_year_sales - sales + 1, long_sales + 2)
+    out[23] = _ratio(forecast, long_forecast)
+    out[24] = _ratio(half_year_forecast - forecast + 1, long_forecast + 2)
+    out[25] = performance - long_performance
 
 
 @njit(cache=True, nogil=True)

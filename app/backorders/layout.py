@@ -71,7 +71,7 @@ class FeatureBuilder:
         self._fills = np.array([layout.fills.get(name, np.nan) for name in columns])
         self._no_fills = np.full(len(columns), np.nan)
         self._codes = {
-            name: {None: np.nan} | {value: float(code) for code, value in enumerate(values)}
+            name: {value: code for code, value in enumerate(values)}
             for name, values in layout.categories.items()
         }
 
@@ -91,8 +91,9 @@ class FeatureBuilder:
         return self._look_up(distinct, name)[encoded.indices.to_numpy()]
 
     def _look_up(self, rows: Rows, name: str) -> np.ndarray:
-        codes, unknown = self._codes[name], len(self.layout.categories[name])
-        return np.array([codes.get(key, unknown) for key in rows.keys(name, among=codes)], float)
+        codes = self._codes[name]
+        keys = rows.keys(name, among=codes)
+        return np.array([np.nan if k is None else codes.get(k, len(codes)) for k in keys], float)
 
     def features(self, raw: np.ndarray) -> np.ndarray:
         """What the learners see."""

@@ -1,7 +1,7 @@
 """How each family of learner is fitted. Each fit uses one thread, so that several can run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import lightgbm
@@ -24,6 +24,11 @@ class Recipe:
     """For boosting, the most trees to grow. Validation may keep fewer."""
     linear_start: bool = False
     """Boost from a logistic regression, which needs far fewer rows to learn a smooth trend."""
+    alternate: dict[str, Any] = field(default_factory=dict)
+    """Settings that every second bag changes. Unlike fits make a better average."""
+
+    def for_bag(self, bag: int) -> "Recipe":
+        return replace(self, settings=self.settings | self.alternate) if bag % 2 else self
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The HTTP routes of backorder prediction."""
 
 from app.backorders.schemas import (
+    EXAMPLE_RECORD,
     BackorderEvaluation,
     BackorderEvaluationRequest,
     BackorderOptions,
@@ -10,31 +11,6 @@ from app.backorders.schemas import (
     BackorderRevision,
 )
 from app.web.analysis_routes import AnalysisRoutes
-
-EXAMPLE_RECORD = {
-    "sku": 1043384,
-    "national_inv": 2,
-    "lead_time": 8,
-    "in_transit_qty": 0,
-    "forecast_3_month": 64,
-    "forecast_6_month": 121,
-    "forecast_9_month": 188,
-    "sales_1_month": 19,
-    "sales_3_month": 58,
-    "sales_6_month": 117,
-    "sales_9_month": 170,
-    "min_bank": 14,
-    "potential_issue": "No",
-    "pieces_past_due": 0,
-    "perf_6_month_avg": 0.62,
-    "perf_12_month_avg": 0.66,
-    "local_bo_qty": 0,
-    "deck_risk": "No",
-    "oe_constraint": "No",
-    "ppap_risk": "No",
-    "stop_auto_buy": "Yes",
-    "rev_stop": "No",
-}
 
 routes = AnalysisRoutes(
     kind="backorder",

@@ -15,6 +15,31 @@ PartCount = Annotated[int, Field(ge=1, le=10**9)]
 ThresholdRuleName = Literal["g_mean", "costs", "target_recall", "review_capacity"]
 LeadTimeUnit = Literal["days", "weeks", "months"]
 
+EXAMPLE_RECORD = {
+    "sku": 1043384,
+    "national_inv": 2,
+    "lead_time": 8,
+    "in_transit_qty": 0,
+    "forecast_3_month": 64,
+    "forecast_6_month": 121,
+    "forecast_9_month": 188,
+    "sales_1_month": 19,
+    "sales_3_month": 58,
+    "sales_6_month": 117,
+    "sales_9_month": 170,
+    "min_bank": 14,
+    "potential_issue": "No",
+    "pieces_past_due": 0,
+    "perf_6_month_avg": 0.62,
+    "perf_12_month_avg": 0.66,
+    "local_bo_qty": 0,
+    "deck_risk": "No",
+    "oe_constraint": "No",
+    "ppap_risk": "No",
+    "stop_auto_buy": "Yes",
+    "rev_stop": "No",
+}
+
 
 class BackorderRoles(Strict):
     """What your columns mean. Each engineered feature is built if it has the roles it needs."""
@@ -85,11 +110,11 @@ class BackorderRequest(BackorderThresholdRule, TrainingRequest):
     """`quick` fits a LightGBM ensemble. `full` also tries seven learners and a stack."""
     roles: BackorderRoles = BackorderRoles()
     """Maps another ERP's columns to the roles that the engineered features are built from."""
-    categories: ColumnNames = []
+    categories: ColumnNames = Field(default_factory=list)
     """Columns of numbers that are codes, such as a plant. Text columns are categories anyway."""
-    exclude: ColumnNames = []
+    exclude: ColumnNames = Field(default_factory=list)
     """Columns not to learn from."""
-    allow_leaks: ColumnNames = []
+    allow_leaks: ColumnNames = Field(default_factory=list)
     """Columns to keep even though they seem to give the target away."""
 
 

@@ -114,7 +114,8 @@ def _target(named: str | None, file: TableFile) -> str:
     flags = [column.name for column in file.columns if column.type == "boolean"]
     raise InvalidInput(
         f"The table has no column '{DEFAULT_TARGET}'. Name the yes/no column to predict as "
-        f"`target`. {'Its yes/no columns are' if flags else 'It has'} {listing(flags or file.names)}."
+        f"`target`. {'Its yes/no columns are' if flags else 'It has'} "
+        f"{listing(flags or file.names)}."
     )
 
 

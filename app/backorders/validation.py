@@ -94,7 +94,8 @@ def _fit(recipe: Recipe, pool: Pool, rows: np.ndarray, bags: list[int]) -> Membe
 
     def grow(bag: int) -> Forest:
         own = examples(bag)
-        return fit_forest(recipe, replace(own, start=linear.score(own.matrix)) if linear else own)
+        start = linear.score(own.matrix) if linear else None
+        return fit_forest(recipe.for_bag(bag), replace(own, start=start))
 
     forest = Forest.average(on_threads(grow, bags))
     return Member(rates, forest, linear, scores_shares=recipe.family in SHARE_FAMILIES)

@@ -1,0 +1,229 @@
+"""Backorder prediction against its peers: `python -m benchmarks.backorders [part ...] [--small]`.
+
+Shelfwise is timed over HTTP, from the request to `succeeded`. The peers run in this process.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.model_selection import train_test_split
+
+from app.backorders import sample
+from app.backorders.layout import FeatureBuilder
+from app.backorders.model import FILE, Model
+from app.backorders.schemas import EXAMPLE_RECORD
+from app.backorders.threads import in_blocks
+from app.client.http import has_ended
+from app.tables import Rows
+from benchmarks.harness import DATA, figure, main, measure, service
+from tests.support.processes import Program, free_port
+from tests.support.service import answers
+
+PREFIX = "/v1/backorder-models"
+TARGET = "went_on_backorder"
+LATER = DATA / "backorders/later_period.csv.gz"
+FLAGS = {"Yes": 1.0, "No": 0.0}
+
+
+def accuracy(small):
+    """Fitted on the training rows with no options, and scored on the later period as it is."""
+    import catboost
+    import flaml
+
+    table = _history(small)
+    with service() as running:
+        api = running.client
+        _train(api, sample.inventory(2_000, rate=0.1).table)
+        model, seconds = _train(api, table)
+        ours = _evaluate(api, model, LATER)
+
+    features, labels = _for_peers(table.to_pandas())
+    later, actual = _for_peers(pd.read_csv(LATER, dtype={"sku": str}).dropna(subset=TARGET))
+    peers = {
+        "default LightGBM": lightgbm.LGBMClassifier(verbose=-1),
+        "default CatBoost": catboost.CatBoostClassifier(verbose=False, allow_writing_files=False),
+        "FLAML": flaml.AutoML(
+            task="classification", metric="roc_auc", time_budget=5 if small else 120, verbose=0
+        ),
+    }
+    for name, peer in peers.items():
+        with measure() as fit:
+            peer.fit(features, labels)
+        chance = peer.predict_proba(later)[:, 1]
+        roc_auc, pr_auc = roc_auc_score(actual, chance), average_precision_score(actual, chance)
+        figure(f"ROC AUC, against {name}", ours["roc_auc"], roc_auc, "at least 0.940", "")
+        figure(f"PR AUC, against {name}", ours["pr_auc"], pr_auc, "at least 0.250", "")
+        target = "at most 0.5 times" if "CatBoost" in name else None
+        figure(f"Training job, against the fit of {name}", seconds, fit.seconds, target)
+    figure("G-mean at the stored threshold", ours["g_mean"], None, "at least 0.86", "")
+    held_out = model["result"]["metrics"]
+    figure(
+        "Mean probability of held-out training rows, against their real rate",
+        100 * held_out["mean_probability"],
+        100 * held_out["base_rate"],
+        "0.9 to 1.1 times",
+        "%",
+    )
+
+
+def memory(small):
+    for rows in (20_000,) if small else (200_000, 2_000_000):
+        with service() as running:
+            dataset = running.client.upload(sample.inventory(rows, seed=7, rate=0.008).table)
+            with measure(running) as job:
+                running.client.run(PREFIX, {"dataset_id": dataset["id"]})
+        figure(f"Training on {rows:,} generated rows", job.seconds)
+        figure("Its peak memory", job.peak_bytes / 1e9, None, "under 2 GB", "GB")
+
+
+def full(small):
+    """The full search on a stratified 80/20 split. The study had five times the rows."""
+    table = _history(small)
+    labels = table[TARGET].to_numpy()
+    fitting, testing = train_test_split(
+        np.arange(len(table)), test_size=0.2, stratify=labels, random_state=0
+    )
+    with service() as running:
+        api = running.client
+        for search, study, name in (("quick", 0.950, "LightGBM"), ("full", 0.964, "stack")):
+            model, seconds = _train(api, table.take(fitting), search=search)
+            found = _evaluate(api, model, table.take(testing))
+            served = f"{search.title()} search (serves {model['result']['learner']})"
+            figure(
+                f"{served}: ROC AUC, against the study's {name}", found["roc_auc"], study, unit=""
+            )
+            figure(f"{served}: PR AUC", found["pr_auc"], unit="")
+            figure(f"{served}: G-mean", found["g_mean"], unit="")
+            figure(f"{served}: job", seconds)
+    for row in model["result"]["leaderboard"]:
+        figure(f"Validation ROC AUC of {row['learner']}", row["roc_auc"], unit="")
+
+
+def requests(small):
+    """Single records over HTTP: one server process, 8 connections, the key checked."""
+    table, seconds = _history(small), 2 if small else 10
+    with service() as running:
+        model, _ = _train(running.client, table)
+        url = f"{running.url}{PREFIX}/{model['name']}/predict"
+        _load(url, running.key, 1)
+        ours, _ = _load(url, running.key, seconds)
+        explained, _ = _load(f"{url}?explain=true", running.key, seconds)
+    with tempfile.TemporaryDirectory() as folder, _Peer(table, Path(folder)) as peer:
+        _load(f"{peer.url}/predict", "", 1)
+        bare, _ = _load(f"{peer.url}/predict", "", seconds)
+    figure("Single predictions, against bare FastAPI", ours, bare, "at least 2.5 times", "a second")
+    figure("Single predictions with reasons", explained, unit="a second")
+
+
+def latency(small):
+    """Single records while a training job runs."""
+    table = _history(small)
+    with service() as running:
+        api = running.client
+        model, _ = _train(api, table)
+        url = f"{running.url}{PREFIX}/{model['name']}/predict"
+        _load(url, running.key, 1)
+        job = api.start(PREFIX, {"dataset_id": api.upload(table)["id"], "search": "full"})
+        time.sleep(2)
+        _, p99 = _load(url, running.key, 2 if small else 15)
+        if has_ended(api.job(job["id"])):
+            raise RuntimeError("The training job ended before the load did.")
+        api.request("POST", f"/v1/jobs/{job['id']}/cancel")
+    figure("p99 of single predictions while a job trains", p99, None, "under 25 ms", "ms")
+
+
+def batch(small):
+    """A scoring job against the bare model, given ready features and the same cores."""
+    rows = 50_000 if small else 1_000_000
+    history = _history(small)
+    with service() as running:
+        api = running.client
+        model, _ = _train(api, history)
+        stored = Model.load(next(running.data_dir.rglob(FILE)).parent)
+        builder = FeatureBuilder(stored.layout)
+        for size in (rows // 10, rows):
+            table = history.take(np.arange(size) % len(history))
+            request = {"model": model["id"], "dataset_id": api.upload(table)["id"]}
+            with measure(running) as job:
+                api.run("/v1/scorings", request)
+            figure(f"Peak memory of scoring {size:,} rows", job.peak_bytes / 1e9, unit="GB")
+    features = builder.features(builder.read(Rows.from_arrow(table)))
+    stored.probability(features[:100])
+    with measure() as bare:
+        in_blocks(stored.probability, features)
+    name = f"Scoring {rows:,} rows, against the bare model"
+    figure(name, job.seconds, bare.seconds, "at most 1.3 times")
+
+
+def _history(small):
+    table = pq.read_table(DATA / "backorders/train.parquet")
+    return table.take(np.arange(0, len(table), 20)) if small else table
+
+
+def _train(api, table, **options):
+    request = {"dataset_id": api.upload(table)["id"], **options}
+    with measure() as job:
+        model_id = api.run(PREFIX, request)["model_id"]
+    return api.model(model_id), job.seconds
+
+
+def _evaluate(api, model, source):
+    request = {"dataset_id": api.upload(source)["id"]}
+    return api.run(f"{PREFIX}/{model['id']}/evaluate", request)["result"]["metrics"]
+
+
+def _for_peers(frame):
+    frame = frame.drop(columns="sku")
+    flags = {name: frame[name].map(FLAGS) for name in frame.select_dtypes(object)}
+    features = frame.assign(**flags)
+    return features.drop(columns=TARGET), features[TARGET].astype(int)
+
+
+class _Peer(Program):
+    def __init__(self, table, folder):
+        data = lightgbm.Dataset(*_for_peers(table.to_pandas()))
+        booster = lightgbm.train({"objective": "binary", "verbosity": -1}, data, 500)
+        booster.save_model(folder / "model.txt")
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        command = [sys.executable, "-m", "uvicorn", "benchmarks.backorders_peer:app"]
+        command += ["--port", port, "--no-access-log"]
+        super().__init__(command, folder / "peer.log", {"MODEL_FILE": folder / "model.txt"})
+
+    def is_ready(self):
+        return answers(f"{self.url}/openapi.json")
+
+
+def _load(url, key, seconds):
+    """Requests a second and the 99th percentile in milliseconds, as wrk measures them."""
+    record = {name: FLAGS.get(value, value) for name, value in EXAMPLE_RECORD.items()}
+    with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
+        script.write(
+            f"""wrk.method = "POST"
+            wrk.body = '{json.dumps({"records": [record]})}'
+            wrk.headers["Content-Type"] = "application/json"
+            wrk.headers["Authorization"] = "Bearer " .. os.getenv("KEY")
+            function done(summary, latency) print("p99 " .. latency:percentile(99)) end"""
+        )
+        script.flush()
+        command = ["wrk", "-t1", "-c8", f"-d{seconds}s", "-s", script.name, url]
+        output = subprocess.check_output(command, text=True, env=os.environ | {"KEY": key})
+    if "Non-2xx" in output or "Socket errors" in output:
+        raise RuntimeError(f"Some requests failed:\n{output}")
+    rate, p99 = re.search(r"Requests/sec:\s+(\S+).*p99 (\d+)", output, re.DOTALL).groups()
+    return float(rate), int(p99) / 1_000
+
+
+if __name__ == "__main__":
+    main({part.__name__: part for part in (accuracy, memory, full, requests, latency, batch)})

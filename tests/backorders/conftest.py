@@ -1,0 +1,46 @@
+import pytest
+
+from app.backorders import sample
+from app.backorders.analysis import ANALYSIS
+from app.backorders.schemas import BackorderOptions
+from app.tables import Rows
+from tests.support.local import run_task
+
+
+@pytest.fixture(scope="session")
+def train(tmp_path_factory):
+    def train(table, spread=None, **options):
+        folder, request = tmp_path_factory.mktemp("backorders"), {"dataset_id": "d", **options}
+        extra = {"spread": spread} if spread else {}
+        return run_task(ANALYSIS, "train", request, {"d": table}, folder, **extra)
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def predict():
+    def predict(model, rows, **options):
+        rows = Rows.from_records(rows) if isinstance(rows, list) else Rows.from_arrow(rows)
+        return ANALYSIS.load(model).score(rows, BackorderOptions(**options)).columns
+
+    return predict
+
+
+@pytest.fixture(scope="session")
+def inventory():
+    return sample.inventory(2_500, seed=1, rate=0.08).table
+
+
+@pytest.fixture(scope="session")
+def inventory_model(train, inventory):
+    return train(inventory)
+
+
+@pytest.fixture(scope="session")
+def erp():
+    return sample.erp_snapshots(2_000, seed=1).table
+
+
+@pytest.fixture(scope="session")
+def erp_model(train, erp):
+    return train(erp, target="short")
