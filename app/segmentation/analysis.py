@@ -6,7 +6,7 @@ import pyarrow as pa
 from app.analysis import Analysis, Fitted, Inputs, Run, StoredModel, Task
 from app.clustering import naming
 from app.clustering.indices import silhouettes
-from app.clustering.kmeans import kmeans
+from app.clustering.kmeans import kmeans, nearest
 from app.errors import InvalidInput
 from app.segmentation.classes import Abc, Xyz, abc_values, class_columns
 from app.segmentation.columns import Roles, choose_roles
@@ -94,6 +94,13 @@ def revise(revision: SegmentationRevision, run: Run) -> Fitted:
     )
 
 
+def load(model: StoredModel) -> Segmenter:
+    segmenter = Segmenter.load(model)
+    # Loads the compiled code now, so that the first record does not hold up the event loop.
+    nearest(segmenter.centres, segmenter.centres)
+    return segmenter
+
+
 def report(model: StoredModel) -> str:
     # Jobs and scoring never need matplotlib.
     from app.segmentation.report import render
@@ -177,7 +184,7 @@ ANALYSIS = Analysis(
         "train": Task(SegmentationRequest, check_training, train),
         "revise": Task(SegmentationRevision, check_revision, revise),
     },
-    load=Segmenter.load,
+    load=load,
     scoring_options=SegmentationAssignOptions,
     report=report,
     warm_up=warm_up,

@@ -62,7 +62,15 @@ class SegmentationRequest(TrainingRequest):
     """Segments a table with one row for each SKU."""
 
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"dataset_id": "demo-skus", "name": "my-segments"}]}
+        json_schema_extra={
+            "examples": [
+                {
+                    "dataset_id": "demo-skus",
+                    "name": "my-segments",
+                    "features": ["unit_price", "weight_kg", "height_cm", "shelf_life_days"],
+                },
+            ]
+        }
     )
 
     id_column: ColumnName | None = None

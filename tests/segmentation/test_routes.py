@@ -1,4 +1,8 @@
-from app.segmentation.sample import product_master
+import io
+
+import pyarrow.parquet as pq
+
+from app.segmentation.sample import demo, product_master
 
 
 def test_train_revise_and_assign(api):
@@ -16,6 +20,17 @@ def test_train_revise_and_assign(api):
     trained = api.table(renamed["id"], "assignments").rename_columns({"sku": "id"})
     assert answer["results"] == trained.to_pylist()
     assert "Core" in trained["label"].to_pylist()
+
+
+def test_a_dataset_is_scored_as_it_was_trained(api):
+    dataset_id = api.upload(product_master(300))["id"]
+    model = api.train(
+        "/v1/segmentations", demo().request | {"dataset_id": dataset_id, "name": None}
+    )
+    job = api.run("/v1/scorings", {"model": model["id"], "dataset_id": dataset_id})
+    rows = api.http.get(f"/v1/datasets/{job['output_dataset_id']}/rows?format=parquet").content
+    trained = api.table(model["id"], "assignments").rename_columns({"sku": "id"})
+    assert pq.read_table(io.BytesIO(rows)).to_pylist() == trained.to_pylist()
 
 
 def test_an_unknown_feature_is_refused_at_once(api):
