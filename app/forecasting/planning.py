@@ -71,6 +71,7 @@ class Planner:
         if not covered.all():
             raise InvalidInput(self._describe_holes(rows, covered))
 
+        self._refuse_free_goods(plan)
         drivers = np.full((len(self._columns.drivers), *shape), np.nan, np.float32)
         for values, name in zip(drivers, self._columns.drivers, strict=True):
             if name in given:
@@ -126,6 +127,15 @@ class Planner:
         if (days == NO_DAY).any():
             raise _blank(name, int(days.argmin()))
         return self._timeline.periods(days) - self._origin
+
+    def _refuse_free_goods(self, plan: Rows) -> None:
+        for name in filter(None, (self._columns.price, self._columns.regular_price)):
+            values = plan.numbers([name])[:, 0] if plan.find(name) else np.empty(0)
+            if len(odd := np.flatnonzero(values <= 0)):
+                raise InvalidInput(
+                    f"Column '{name}' holds {values[odd[0]]:g} in row {odd[0] + 1:,} of the plan. "
+                    "Give a price above 0, or leave it blank for the regular price."
+                )
 
     def _span(self, horizon: int) -> str:
         first, last = self._timeline.dates(self._origin + np.array([0, horizon - 1]))

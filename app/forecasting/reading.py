@@ -33,9 +33,9 @@ class Layout:
     weekday: int
     """The most common weekday, as the remainder of a day divided by 7."""
 
-    def span(self, timeline: Timeline, summed: bool) -> tuple[int, int]:
-        """The start and stop of the periods covered; if days are `summed`, of the whole weeks."""
-        slack = 6 if summed else 0
+    def span(self, timeline: Timeline) -> tuple[int, int]:
+        """The start and stop of the periods covered. Days count only towards whole weeks."""
+        slack = 0 if self.weekly_rows else timeline.step - 1
         first, last = timeline.periods(np.array([self.first_day + slack, self.last_day - slack]))
         return int(first), int(last) + 1
 
@@ -111,8 +111,7 @@ def choose_timeline(layout: Layout, request: ForecasterRequest) -> Timeline:
         weekday = _MONDAY + get_args(Weekday).index(request.week_ends_on)
     else:
         weekday = layout.last_day
-    anchor = Timeline("week", weekday)
-    start, _ = layout.span(anchor, summed=not layout.weekly_rows)
+    start, _ = layout.span(Timeline("week", weekday))
     return Timeline("week", weekday + 7 * start)
 
 

@@ -110,6 +110,8 @@ def _methods(result: ForecasterResult) -> Section:
 def _clusters(model: StoredModel, result: ForecasterResult) -> Section:
     series = model.table("series").to_pandas()
     described = series[series["trend_strength"].notna()]
+    if len(described) < 2:
+        return Section("Kinds of series", [])
     traits = ["promotion_share", "trend_strength", "spectral_entropy", "remainder_acf1", "box_cox"]
     means = described.groupby("feature_cluster")[traits].mean()
     clusters = result.selection.clusters[:_LISTED_CLUSTERS]
@@ -135,7 +137,7 @@ def _clusters(model: StoredModel, result: ForecasterResult) -> Section:
         caption += f" The table lists the {len(clusters)} largest clusters."
     chart = Chart(figures.feature_space(described), caption)
     table = Table([*headers, "Most often best", "Method"], rows)
-    return Section("Kinds of series", [chart, table] if len(described) > 1 else [])
+    return Section("Kinds of series", [chart, table])
 
 
 def _curve(result: ForecasterResult) -> Section:

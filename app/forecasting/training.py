@@ -71,7 +71,7 @@ def check(request: ForecasterRequest, inputs: Inputs) -> None:
 def _prepare(request: ForecasterRequest, inputs: Inputs) -> tuple[Layout, Timeline, Windows]:
     layout = reading.lay_out(inputs.datasets[request.dataset_id], request.columns)
     timeline = reading.choose_timeline(layout, request)
-    _, periods = layout.span(timeline, summed=not (layout.weekly_rows or timeline.daily))
+    _, periods = layout.span(timeline)
     windows = Windows.of(periods, request, timeline.frequency)
     reading.refuse_oversize(len(layout.located.keys), periods)
     return layout, timeline.with_events(request.country, request.events, periods), windows

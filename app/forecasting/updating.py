@@ -34,7 +34,7 @@ def _prepare(request: ForecasterUpdate, inputs: Inputs) -> tuple[Layout, Timelin
     if timeline.daily and layout.weekly_rows and layout.last_day - layout.first_day >= 14:
         raise InvalidInput("The model forecasts days, but the new sales are weekly. Upload days.")
 
-    start, stop = layout.span(timeline, summed=not (layout.weekly_rows or timeline.daily))
+    start, stop = layout.span(timeline)
     # A new week counts as whole though its first days had no sales. A restated one does not.
     start = known if timeline.periods(np.array(layout.first_day)) == known else max(start, 0)
     if start >= known + timeline.weeks(1):

@@ -1,0 +1,83 @@
+"""Small inputs for the forecasting tests."""
+
+import numpy as np
+import pyarrow as pa
+
+from app.forecasting import sample
+from app.forecasting.analysis import ANALYSIS
+from app.forecasting.methods import catalogue
+from app.forecasting.methods.series import Series
+from app.forecasting.periods import Plan, Sales
+from app.forecasting.schemas import ForecastOptions
+from app.forecasting.timeline import Timeline
+from app.tables import Rows
+from tests.support.local import run_task
+
+WEEKS = Timeline("week", 19_000)
+DAYS = Timeline("day", 19_000)
+
+
+def sales_of(units, timeline=WEEKS, display=None):
+    """Series at one price, with a display flag if one is given."""
+    units = np.atleast_2d(units).astype(np.float32)
+    count, periods = units.shape
+    drivers = np.zeros((count, periods + 1, 3), np.float32)
+    drivers[:, 1:, 2] = 0 if display is None else display
+    plan = Plan(
+        timeline,
+        start=0,
+        drivers=drivers,
+        rivals=np.zeros((count, periods, 0), np.float32),
+        calendar=timeline.calendar(0, periods),
+        codes=np.zeros((count, 1), int),
+    )
+    return Sales(plan, units, np.zeros((count, periods, 1), np.float32))
+
+
+def series_of(logs, timeline=WEEKS, display=None):
+    return Series.of(sales_of(np.expm1(logs), timeline, display), 0)
+
+
+def planted(periods=200, *, lift=0.0, season=0.0, ar=0.0, wander=0.0, noise=0.05, seed=0):
+    """Weekly sales of one series, and the mean of their logs before the noise."""
+    rng = np.random.default_rng(seed)
+    display = rng.random(periods) < 0.25
+    level = 4 + np.cumsum(rng.normal(0, wander, periods))
+    mean = level + lift * display + season * np.sin(2 * np.pi * np.arange(periods) * 7 / 365.25)
+    errors = rng.normal(0, noise, periods)
+    for period in range(1, periods):
+        errors[period] += ar * errors[period - 1]
+    return sales_of(np.expm1(mean + errors), display=display), mean
+
+
+def fit(name, sales, stop=None):
+    history = sales.between(0, stop or sales.plan.periods)
+    return catalogue.fit(history, {name: np.ones(sales.plan.count, bool)})[name]
+
+
+def one_step(name, sales, start):
+    """The method's forecasts of the first series, with its parameters from before `start`."""
+    model, forecasts = fit(name, sales, start), []
+    for period in range(start, sales.plan.periods):
+        forecasts.append(model.forecast(sales.plan.between(period, period + 1))[0, 0])
+        model.observe(sales.between(period, period + 1))
+    return np.array(forecasts)
+
+
+def log_error(name, sales, start=160):
+    """The root mean squared one-step error in logs."""
+    errors = np.log1p(one_step(name, sales, start)) - np.log1p(sales.units[0, start:])
+    return np.sqrt(np.mean(errors**2))
+
+
+def train(table, folder, spread=None, **options):
+    request = {"dataset_id": "sales", "columns": sample.COLUMNS, **options}
+    spreading = {"spread": spread} if spread else {}
+    return run_task(ANALYSIS, "train", request, {"sales": table}, folder, **spreading)
+
+
+def forecast(model, plan=(), **options):
+    """The answer as a data frame, and its notes."""
+    rows = Rows.from_arrow(plan) if isinstance(plan, pa.Table) else Rows.from_records(list(plan))
+    scored = ANALYSIS.load(model).score(rows, ForecastOptions(**options))
+    return pa.table(dict(scored.columns)).to_pandas(), " ".join(scored.notes)

@@ -1,0 +1,35 @@
+import pytest
+
+from app.forecasting import sample
+
+MARKET = sample.market(stores=1, products=3, periods=44, seed=7)
+ROUTE = "/v1/forecasters/routes-forecast"
+
+
+@pytest.fixture(scope="module")
+def trained(api):
+    dataset = api.upload(MARKET.between(0, 40))
+    request = {"dataset_id": dataset["id"], "name": "routes-forecast", "columns": sample.COLUMNS}
+    return api.train("/v1/forecasters", request)
+
+
+def test_a_plan_scores_alike_as_records_and_as_a_dataset(api, trained):
+    plan = MARKET.plan(40, 44)
+    records = [row | {"week": str(row["week"])} for row in plan.to_pylist()]
+    results = api.http.post(f"{ROUTE}/forecast", json={"horizon": 4, "records": records}).json()
+    job = api.run("/v1/scorings", {"model": trained["id"], "dataset_id": api.upload(plan)["id"]})
+    rows = api.http.get(f"/v1/datasets/{job['output_dataset_id']}/rows").json()["items"]
+    assert rows == results["results"]
+    assert [row["date"] for row in rows] == [record["week"] for record in records]
+
+    partial = api.http.post(f"{ROUTE}/forecast", json={"horizon": 4, "records": records[:-1]})
+    assert partial.status_code == 422
+    assert f"S1 / P3 on {records[-1]['week']}" in partial.json()["detail"]
+
+
+def test_an_update_is_a_new_version_that_forecasts_from_its_end(api, trained):
+    updated = api.train(f"{ROUTE}/update", {"dataset_id": api.upload(MARKET.between(40, 43))["id"]})
+    answer = api.http.post(f"{ROUTE}@2/forecast", json={"horizon": 1}).json()
+    assert updated["version"] == answer["model"]["version"] == 2
+    assert [row["date"] for row in answer["results"]] == [str(sample.FIRST_DATE + 7 * 43)] * 3
+    assert "No plan" in answer["notes"][0]

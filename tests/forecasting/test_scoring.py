@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from app.errors import InvalidInput
+from tests.forecasting.builders import forecast
+
+ONE = {"store": "S2", "sku": "P3"}
+
+
+def plan_of(model, weeks, **values):
+    last = np.datetime64(model.result["history"]["last"])
+    return [{**ONE, "week": str(last + 7 * week), **values} for week in weeks]
+
+
+def test_baseline_and_uplift_recover_the_planted_ones(model, market):
+    answer, notes = forecast(model, market.plan(120, 128))
+    expected, baseline = (mean[market.period >= 120] for mean in (market.expected, market.baseline))
+    assert answer.date.tolist() == market.plan(120, 128)["week"].to_pylist()
+    assert answer.forecast.sum() == pytest.approx(expected.sum(), rel=0.06)
+    assert answer.baseline.sum() == pytest.approx(baseline.sum(), rel=0.06)
+    assert np.corrcoef(answer.uplift, expected - baseline)[0, 1] > 0.95
+    assert answer.forecast.tolist() == pytest.approx(answer.baseline + answer.uplift)
+    assert (answer.lower.between(0, answer.forecast) & (answer.forecast <= answer.upper)).all()
+    assert not notes
+
+
+def test_without_a_plan_it_gives_the_baseline_and_says_so(model):
+    answer, notes = forecast(model)
+    assert len(answer) == 40 * 13
+    assert (answer.uplift == 0).all()
+    assert "regular price with no promotion" in notes
+
+
+def test_records_of_keys_alone_pick_series(model):
+    everything, one = forecast(model, horizon=3)[0], forecast(model, [ONE], horizon=3)[0]
+    pd.testing.assert_frame_equal(one, everything.merge(pd.DataFrame([ONE])))
+
+
+def test_a_deeper_price_cut_and_a_display_each_sell_more(model, market):
+    regular = market.plan(120, 121).to_pandas().merge(pd.DataFrame([ONE])).regular_price[0]
+    steps = [(1, 0), (0.85, 0), (0.7, 0), (0.7, 1)]
+    plans = [plan_of(model, [1], price=regular * share, display=flag) for share, flag in steps]
+    answers = [forecast(model, plan) for plan in plans]
+    assert (np.diff([answer.forecast[0] for answer, _ in answers]) > 0).all()
+    assert "no value for 'leaflet'" in answers[0][1]
+    assert "1 of the 40 series" in answers[0][1]
+
+
+def test_a_higher_level_widens_the_interval(model):
+    usual, wide = (forecast(model, [ONE], level=level)[0] for level in (80, 95))
+    assert ((wide.lower < usual.lower) & (usual.upper < wide.upper)).all()
+
+
+def test_a_partial_plan_lists_what_is_missing(model):
+    with pytest.raises(InvalidInput, match="missing S2 / P3 on 2024-05-05, 2024-05-19"):
+        forecast(model, plan_of(model, [1, 3], price=2), horizon=4)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"sku": "P99"}, "no series S2 / P99"),
+        ({"sku": None}, "'sku' is blank in row 1"),
+        ({"week": None}, "'week' is blank in row 1"),
+        ({"week": "2020-01-05"}, "missing S2 / P3 on 2024-04-28"),
+        ({"week": "2099-01-04"}, "the limit is 730"),
+        ({"price": "cheap"}, "'cheap'"),
+        ({"price": -2}, "'price' holds -2 in row 1"),
+    ],
+)
+def test_a_faulty_plan_is_refused(model, change, message):
+    with pytest.raises(InvalidInput, match=message):
+        forecast(model, [plan_of(model, [1], price=2)[0] | change])
+
+
+def test_serving_needs_no_estimation_library(model):
+    script = """
+import sys, pathlib
+from app.analysis import StoredModel
+from app.forecasting.analysis import ANALYSIS
+from app.tables import Rows
+scorer = ANALYSIS.load(StoredModel.open(pathlib.Path(sys.argv[1])))
+scorer.score(Rows.from_records([]), ANALYSIS.scoring_options())
+sys.exit(bool({"statsforecast", "statsmodels", "holidays"} & set(sys.modules)))
+"""
+    assert subprocess.run([sys.executable, "-c", script, model.folder]).returncode == 0

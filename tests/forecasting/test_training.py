@@ -1,0 +1,147 @@
+import io
+import typing
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from app import state
+from app.forecasting import backtest, sample
+from app.forecasting.analysis import ANALYSIS
+from app.forecasting.methods.catalogue import NAMES
+from tests.forecasting.builders import forecast, train
+
+
+def arrow(frame):
+    return pa.Table.from_pandas(frame, preserve_index=False)
+
+
+def test_the_backtest_is_nearly_as_good_as_knowing_the_true_means(model, market):
+    truth = market.sales.to_pandas().assign(expected=market.expected)
+    rows = model.table("backtest").to_pandas().rename(columns={"date": "week"}).merge(truth)
+    assert len(rows) == 40 * 36
+    assert (rows.actual == rows.units).all()
+    error, least = ((rows[name] - rows.actual).abs().mean() for name in ("forecast", "expected"))
+    assert least < error < 1.25 * least
+
+
+def test_the_reported_accuracy_is_that_of_the_backtest_table(model, market):
+    rows, accuracy = model.table("backtest").to_pandas(), model.result["accuracy"]
+    sales = market.sales.to_pandas().assign(date=lambda f: f.week + pd.Timedelta(weeks=52))
+    rows = rows.merge(sales[["store", "sku", "date", "units"]])
+    errors = rows[["forecast", "units"]].sub(rows.actual, axis=0).abs()
+    mae = errors.groupby([rows.store, rows.sku]).mean()
+    assert accuracy["gmrmae"] == pytest.approx(
+        np.exp(np.log(mae.forecast / mae.units).mean()), 1e-4
+    )
+    assert accuracy["coverage"] == pytest.approx(rows.actual.between(rows.lower, rows.upper).mean())
+    assert 0.74 < accuracy["coverage"] < 0.86
+    assert abs(accuracy["bias"]) < 0.03
+
+
+def test_a_quick_search_reports_every_method_and_samples_the_costly_ones(model):
+    methods = {row["method"]: row for row in model.result["methods"]}
+    assert set(methods) == set(NAMES)
+    assert methods["tbatsx"]["series"] < methods["etsx"]["series"] == 40
+    assert methods["seasonal_naive"]["gmrmae"] == pytest.approx(1)
+    assert model.result["validation"]["last"] < model.result["test"]["first"]
+    assert [row["last_step"] for row in model.result["horizons"]] == [1, 4, 8, 13]
+
+
+@pytest.mark.parametrize(("options", "changed_from"), [({}, 0), ({"refit_every": 3}, 3)])
+def test_changed_actuals_leave_all_forecasts_up_to_that_period_alone(
+    options, changed_from, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("app.forecasting.search._COSTLY_LEAST", 2)
+    sales = sample.market(4, 5, 66, seed=2, typical_units=8).sales.to_pandas()
+    sales = sales.sample(frac=0.95, random_state=0)
+    first = sorted(set(sales.week))[60 + changed_from]
+    later = sales.week >= first
+    factors = np.where(sales.sku == "P1", 0, 7)
+    changed = sales.assign(units=sales.units.mask(later, sales.units * factors))
+    before, after = (
+        train(arrow(frame), tmp_path, test_periods=6, **options).table("backtest").to_pandas()
+        for frame in (sales, changed)
+    )
+    before, after = before.drop(columns="actual"), after.drop(columns="actual")
+    pd.testing.assert_frame_equal(before[before.date <= first], after[after.date <= first])
+    assert after[after.date > first].forecast.sum() > before[before.date > first].forecast.sum()
+
+
+def test_a_full_search_can_re_estimate_every_method_at_every_origin(tmp_path):
+    sales = sample.market(1, 2, 90, seed=3).sales
+    once, always = (
+        train(sales, tmp_path, search="full", test_periods=3, refit_every=every)
+        for every in (None, 1)
+    )
+    first, second = (
+        {r["method"]: r["gmrmae"] for r in m.result["methods"]} for m in (once, always)
+    )
+    assert {row["series"] for row in always.result["methods"]} == {2}
+    assert first["seasonal_naive"] == second["seasonal_naive"]
+    assert all(first[name] != second[name] for name in ("arimax", "tbatsx", "lasso"))
+
+
+def test_results_are_the_same_however_the_parts_are_cut_and_run(
+    model, market, tmp_path, monkeypatch
+):
+    def stored(value, kind):
+        file = io.BytesIO()
+        state.save(value, file)
+        file.seek(0)
+        return state.load(kind, file)
+
+    def elsewhere_and_backwards(work, parts):
+        takes, gives = typing.get_type_hints(work).values()
+        done = [stored(work(stored(part, takes)), gives) for part in reversed(list(parts))]
+        return reversed(done)
+
+    monkeypatch.setattr(backtest, "SERIES_PER_PART", 16)
+    monkeypatch.setattr("app.forecasting.fitting._SMALL_JOB_SERIES", 0)
+    shuffled = arrow(market.between(0, 120).to_pandas().sample(frac=1, random_state=0))
+    other = train(shuffled, tmp_path, spread=elsewhere_and_backwards, country="US")
+    assert other.table("backtest") == model.table("backtest")
+    pd.testing.assert_frame_equal(forecast(other)[0], forecast(model)[0])
+
+
+def test_no_series_fails_the_job(tmp_path):
+    sales = sample.market(1, 14, 60, seed=4).sales.to_pandas()
+    period = np.tile(np.arange(60), 14)
+    sales.loc[sales.sku == "P1", "units"] = 0
+    sales.loc[sales.sku == "P2", "units"] = 5
+    sales.loc[sales.sku == "P3", "price"] = np.nan
+    sales.loc[(sales.sku == "P4") & (period == 30), "units"] = -50
+    sales = sales[~((sales.sku == "P5") & (period < 58) | (sales.sku == "P6") & (period > 40))]
+    model = train(arrow(sales), tmp_path)
+
+    series = model.table("series").to_pandas().set_index("sku").loc[["P1", "P2", "P5", "P6"]]
+    assert series.method.tolist() == ["not_on_sale", *["moving_average"] * 2, "not_on_sale"]
+    for reason, words in zip(
+        series.reason, ("never sold", "vary", "short", "Delisted"), strict=True
+    ):
+        assert words in reason
+    answer, notes = forecast(model, horizon=60)
+    assert np.isfinite(answer[["forecast", "lower", "upper"]]).all(axis=None)
+    assert answer.groupby("sku").forecast.max()[["P1", "P2", "P6"]].tolist() == [0, 5, 0]
+    assert "forecast as zero: 2" in notes
+
+
+@pytest.mark.parametrize("units", [[3, 1, 4, 1, 5, 9], [0] * 6, [0, 0, 0, 0, 0, 2]])
+def test_the_smallest_history_gives_a_model_and_a_report(units, tmp_path):
+    sales = pa.table({"sku": [7] * 6, "day": sample.FIRST_DATE + np.arange(6), "units": units})
+    model = train(sales, tmp_path, columns={"series": ["sku"], "date": "day", "units": "units"})
+    answer, _ = forecast(model, horizon=2)
+    assert answer.sku.tolist() == [7, 7]
+    assert (answer.forecast > 0).all() == any(units)
+    assert "Demand forecast" in ANALYSIS.report(model)
+
+
+def test_slow_daily_sales_without_their_zero_rows_keep_their_totals(tmp_path, monkeypatch):
+    monkeypatch.setattr("app.forecasting.search._COSTLY_LEAST", 2)
+    market = sample.market(3, 4, 238, seed=6, daily=True, typical_units=0.5)
+    history = market.between(0, 210).to_pandas()
+    model = train(arrow(history[history.units > 0]), tmp_path)
+    answer, _ = forecast(model, market.plan(210, 238))
+    assert model.result["frequency"] == "day"
+    assert answer.forecast.sum() == pytest.approx(market.expected[market.period >= 210].sum(), 0.15)

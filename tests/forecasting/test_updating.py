@@ -1,0 +1,48 @@
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from app.errors import InvalidInput
+from app.forecasting.analysis import ANALYSIS
+from tests.forecasting.builders import forecast
+from tests.support.local import run_task
+
+
+def update(model, sales, folder):
+    sales = pa.Table.from_pandas(sales, preserve_index=False)
+    return run_task(ANALYSIS, "update", {"dataset_id": "new"}, {"new": sales}, folder, model)
+
+
+def test_new_weeks_move_the_origin_and_the_level_but_not_the_choice(model, market, tmp_path):
+    new = market.between(120, 126).to_pandas()
+    new.loc[new.sku == "P1", "units"] *= 3
+    updated = update(model, new, tmp_path)
+    before, after = (forecast(m, horizon=8)[0] for m in (model, updated))
+    both = before.merge(after, on=["store", "sku", "date"])
+    growth = (both.forecast_y / both.forecast_x).groupby(both.sku == "P1").mean()
+    assert len(both) == 40 * 2
+    assert growth[False] == pytest.approx(1, abs=0.1)
+    assert growth[True] > 1.7
+    assert (both.method_x == both.method_y).all()
+    assert updated.result["accuracy"] == model.result["accuracy"]
+    assert "Demand forecast" in ANALYSIS.report(updated)
+
+
+def test_a_new_sku_takes_the_method_of_the_nearest_cluster(model, market, tmp_path):
+    # A copy of the weeks that its twin was clustered on has the same features.
+    twin = market.between(0, 84).to_pandas().query("store == 'S1' and sku == 'P2'")
+    updated = update(model, twin.assign(sku="A1"), tmp_path)
+    series = updated.table("series").to_pandas().set_index(["store", "sku"])
+    assert len(series) == updated.result["series"] == 41
+    assert series.feature_cluster["S1", "A1"] == series.feature_cluster["S1", "P2"]
+    assert "New series, each given the method of the nearest cluster: 1." in updated.notes
+
+
+def test_sending_weeks_again_replaces_them(model, market, tmp_path):
+    updated = update(model, market.between(110, 120).to_pandas(), tmp_path)
+    pd.testing.assert_series_equal(forecast(updated)[0].forecast, forecast(model)[0].forecast)
+
+
+def test_a_hole_before_the_new_weeks_is_refused(model, market, tmp_path):
+    with pytest.raises(InvalidInput, match=r"end on 2024-04-21.*begin on 2024-05-05"):
+        update(model, market.between(121, 123).to_pandas(), tmp_path)
