@@ -61,8 +61,10 @@ def create_app() -> FastAPI:
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": -1},
     )
     # Routes are tried in order, and the analyses' scoring routes are the busiest.
-    for routes in (*declared, datasets, jobs, models, scorings, schedules, webhooks, keys, health):
-        app.include_router(routes.router)
+    for each in declared:
+        app.include_router(each.router)
+    for module in (datasets, jobs, models, scorings, schedules, webhooks, keys, health):
+        app.include_router(module.router)
     app.include_router(models.signed_router)
     app.include_router(health.open_router)
     app.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
@@ -89,12 +91,20 @@ def _complete_openapi(app: FastAPI) -> None:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     stopping = threading.Event()
-    threading.Thread(target=_in_background, args=[stopping], daemon=True).start()
+    threading.Thread(target=_load_analyses, args=[stopping]).start()
+    threading.Thread(target=_tidy, args=[stopping], daemon=True).start()
     yield
     stopping.set()
 
 
-def _in_background(stopping: threading.Event) -> None:
+def _load_analyses(stopping: threading.Event) -> None:
+    """Spares the first requests seconds of imports, without holding up the start."""
+    for kind in analyses.PACKAGES:
+        if not stopping.wait(0.5):
+            analyses.analysis(kind)
+
+
+def _tidy(stopping: threading.Event) -> None:
     """An API process may have a disk of its own, which no worker tidies."""
     while True:
         try:

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
@@ -12,6 +13,7 @@ from app.datasets.catalogue import find_dataset
 from app.datasets.files import open_dataset, stage_dataset
 from app.datasets.orm import DatasetRow
 from app.db import reading, writing
+from app.errors import Unavailable
 from app.jobs.queue import refuse_if_in_use
 from app.leftovers import discard, keep, remove_leftovers
 from app.schemas import Answer, DatasetName, validated
@@ -125,4 +127,5 @@ def delete_dataset(id: str, caller: CurrentCaller) -> None:
         refuse_if_in_use(session, dataset)
         session.delete(dataset)
         discard(session, [dataset.key])
-    remove_leftovers()
+    with suppress(Unavailable):  # A worker then removes the files later.
+        remove_leftovers()

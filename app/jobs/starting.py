@@ -20,6 +20,7 @@ from app.jobs.orm import UNFINISHED, JobRow
 from app.jobs.queue import Order, draft, enqueue
 from app.jobs.schemas import Job
 from app.jobs.tasks import check
+from app.outages import shutting_down
 from app.scoring.serving import served_models
 from app.web.guard import CurrentCaller
 
@@ -96,6 +97,8 @@ async def wait_for(job: Job, prefer: str | None, caller: Caller) -> Job:
     patience = min(int(asked[1]), LONGEST_WAIT) if asked else 0
     started = time.monotonic()
     while job.state in UNFINISHED and (waited := time.monotonic() - started) < patience:
+        if shutting_down.is_set():
+            break
         # Often enough to add a few percent to the wait, and no more.
         await asyncio.sleep(min(0.015 + waited / 30, 0.25))
         job = await run_in_threadpool(find_job, job.id, caller)

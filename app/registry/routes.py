@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -7,7 +8,7 @@ from sqlalchemy import select
 from app.analysis import table_file
 from app.auth import links
 from app.db import writing
-from app.errors import Conflict, NotFound
+from app.errors import Conflict, NotFound, Unavailable
 from app.jobs.queue import refuse_if_in_use
 from app.leftovers import discard, remove_leftovers
 from app.registry.files import draw_report, open_model
@@ -47,8 +48,11 @@ def _summary(model: ModelRow, request: Request) -> ModelSummary:
 
 @router.get("", summary="List models", **needs("score"))
 def list_models(request: Request, query: Annotated[ModelQuery, Query()]) -> Page[ModelSummary]:
-    filters = query.model_dump(include={"kind", "name"}, exclude_none=True)
-    models = select(ModelRow).join(Lineage).filter_by(**filters)
+    models = select(ModelRow).join(Lineage)
+    if query.kind is not None:
+        models = models.where(Lineage.kind == query.kind)
+    if query.name is not None:
+        models = models.where(Lineage.name == query.name)
     return newest_first(models, ModelRow.id, query, lambda model: _summary(model, request))
 
 
@@ -117,4 +121,5 @@ def delete_model(ref: str) -> None:
         session.delete(model)
         discard(session, [model.key])
     served_models.forget()
-    remove_leftovers()
+    with suppress(Unavailable):  # A worker then removes the files later.
+        remove_leftovers()

@@ -50,13 +50,9 @@ class ModelDetail(ModelSummary):
 
 def any_model() -> Any:
     """The union of a `ModelDetail` for each analysis, with its own type of `result`."""
-    shapes = [
-        create_model(
-            f"{kind.title().replace('_', '')}Model",
-            __base__=ModelDetail,
-            kind=Literal[kind],
-            result=routes(kind).result,
-        )
-        for kind in PACKAGES
-    ]
+    shapes = []
+    for kind in PACKAGES:
+        name = f"{kind.title().replace('_', '')}Model"
+        fields: dict[str, Any] = {"kind": Literal[kind], "result": routes(kind).result}
+        shapes.append(create_model(name, __base__=ModelDetail, **fields))
     return Annotated[reduce(operator.or_, shapes), Field(discriminator="kind")]

@@ -19,7 +19,7 @@ from app.web.paging import Page, Paging, newest_first
 
 router = guarded_router("/v1/schedules", "Schedules")
 
-_EXAMPLE = {
+_EXAMPLE: dict[str, Any] = {
     "cron": "0 6 1 1,4,7,10 *",
     "timezone": "Europe/Helsinki",
     "kind": "scoring",

@@ -21,7 +21,6 @@ from app.registry.orm import ModelRow
 from app.registry.versions import look_up_model
 from app.schemas import DatasetName, Strict, validated
 from app.scoring.results import as_table
-from app.tables import Rows
 
 _GROUPS_A_PART = 4
 _CHECKED_ROWS = 100
@@ -65,7 +64,8 @@ class ScoredBatch:
 def score_batch(batch: Batch) -> ScoredBatch:
     scorer = load_scorer(batch.model_id)
     options = _options(look_up_model(batch.model_id), batch.options)
-    tables, notes = [], []
+    tables = []
+    notes: list[str] = []
     for rows in open_dataset(batch.dataset_id).batches(row_groups=batch.row_groups):
         scored = scorer.score(rows, options)
         tables.append(as_table(scored.columns))
@@ -82,7 +82,7 @@ def _check(request: ScoringRequest, inputs: Inputs) -> None:
     if not file.rows:
         raise InvalidInput("The dataset has no rows to score. Upload one that has.")
     if analysis(model.kind).score_dataset is None:
-        load_scorer(model.id).score(Rows.from_arrow(file.slice(0, _CHECKED_ROWS)), options)
+        load_scorer(model.id).score(file.head(_CHECKED_ROWS), options)
 
 
 def _run(request: ScoringRequest, run: Run) -> NewDataset:

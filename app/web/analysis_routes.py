@@ -48,7 +48,7 @@ class AnalysisRoutes:
         self,
         name: str,
         request: type[BaseModel],
-        findings: type[BaseModel] | None = None,
+        findings: Any = None,
         **docs: Any,
     ) -> None:
         """`POST prefix/{ref}/name` starts that task on a stored model."""

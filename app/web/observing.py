@@ -10,9 +10,8 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.errors import BadRequest
 from app.logs import request_id
-from app.outages import explain
+from app.outages import describe, explain
 from app.web.guard import DirectRoute
 from app.web.problems import problem
 
@@ -65,8 +64,9 @@ def _request_id(scope: Scope) -> bytes:
 
 
 def _answer(error: Exception) -> Response:
-    known = BadRequest("The body broke off.") if isinstance(error, ClientDisconnect) else None
-    known = known or explain(error)
+    if isinstance(error, ClientDisconnect):
+        return problem(400, "The body broke off. Send it again.")
+    known = explain(error)
     if known is None:
         log.error("request failed", exc_info=error)
         return problem(
@@ -75,7 +75,7 @@ def _answer(error: Exception) -> Response:
             f"the cause in the log under the request id {request_id.get()}.",
         )
     if known.status >= 500:
-        log.warning("%s (%r)", known, error.__cause__ or error)
+        log.warning("%s", describe(known, error))
     return problem(known.status, str(known), known.headers)
 
 
@@ -83,7 +83,8 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     route = scope.get("route")
     _SECONDS.labels(getattr(route, "name", "unknown"), status).observe(seconds)
     # Polls, probes and predictions come by the thousand, and the metrics count them.
-    routine = status < 400 and (scope["method"] == "GET" or isinstance(route, DirectRoute))
+    frequent = scope["method"] == "GET" or isinstance(route, DirectRoute)
+    routine = (frequent and status < 400) or scope["path"] == "/readyz"
     level = logging.DEBUG if routine else logging.INFO
     if log.isEnabledFor(level):
         # Never the query string: it holds the signature of a report link.
