@@ -217,8 +217,18 @@ class _Reader:
 
     def batches(self, notes: list[str]) -> Iterator[pa.Table]:
         self._short_rows = []
-        yield from regroup(self._parse(block, offset) for block, offset in self._blocks())
+        yield from regroup(self._table(block, offset) for block, offset in self._blocks())
         notes += [footer_note(cells) for cells, _, _ in self._short_rows]
+
+    def _table(self, block: bytes, offset: int) -> pa.Table:
+        table = self._parse(block, offset)
+        if b"=" not in block or b'="' not in block:
+            return table
+        # Exports write ="00123" to stop Excel from dropping the zeros.
+        bare = [
+            pc.replace_substring_regex(texts, r'^="([^"]*)"$', r"\1") for texts in table.columns
+        ]
+        return pa.table(bare, table.column_names)
 
     def _parse(self, block: bytes, offset: int) -> pa.Table:
         names = [str(position) for position in range(len(self.header))]

@@ -83,6 +83,10 @@ class TableFile(Named):
     def read(self, names: Sequence[str] | None = None) -> Rows:
         return self._rows(self._read(range(self.row_groups), names), 0)
 
+    def head(self, rows: int) -> Rows:
+        """The first rows. They raise a column's problem even if its cause lies further down."""
+        return self._rows(self.slice(0, rows), 0)
+
     def batches(
         self, names: Sequence[str] | None = None, row_groups: Iterable[int] | None = None
     ) -> Iterator[Rows]:

@@ -56,7 +56,8 @@ def simplify(values: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(kind):
         local = pc.local_timestamp(values) if kind.tz else values
         return _in_calendar(local.cast(TIMESTAMP, safe=False), pa.int64(), _DAY_MICROS)
-    if not (pa.types.is_duration(kind) or isinstance(kind, pa.BaseExtensionType)):
+    is_opaque = pa.types.is_fixed_size_binary(kind) or isinstance(kind, pa.BaseExtensionType)
+    if not (is_opaque or pa.types.is_duration(kind)):
         try:
             return values.cast(pa.string())
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

@@ -53,6 +53,8 @@ def test_a_word_after_many_numbers_is_named_from_any_batch(store):
     assert "'many' in row 150001" in file.notes
     with pytest.raises(InvalidInput, match="'many' in row 150001"):
         next(file.batches()).numbers(["qty"])
+    with pytest.raises(InvalidInput, match="row 150001"):
+        file.head(5).numbers(["qty"])
 
 
 @pytest.mark.usefixtures("small_batches")
