@@ -184,7 +184,7 @@ def heat_map(
     slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     crowded = max(map(len, across), default=0) > room
     ax.set_xticks(range(columns), across, color=INK, **(slant if crowded else {}))
-    ax.set_yticks(range(rows), [shorten(label) for label in row_labels], color=INK)
+    ax.set_yticks(range(rows), [shorten(label, 40) for label in row_labels], color=INK)
     ax.yaxis.set_inverted(True)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
