@@ -34,9 +34,15 @@ def _lightgbm(leaves: int, depth: int, rounds: int, linear: bool = False, **more
 
 def ensemble(rows: int) -> Learner:
     """The quick search's one learner."""
+    wide = {"num_leaves": 255, "max_depth": 20, "min_data_in_leaf": 3, "lambda_l2": 1.5}
     deep = replace(
-        _lightgbm(255, 20, 220, min_data_in_leaf=3, lambda_l2=1.5),
-        alternate={"extra_trees": False, "feature_fraction": 0.25, "learning_rate": 0.04},
+        _lightgbm(127, 14, 250, min_data_in_leaf=5, lambda_l2=2),
+        variations=[
+            {},
+            {"num_leaves": 63, "min_data_in_leaf": 20, "lambda_l2": 10, "learning_rate": 0.072},
+            wide | {"learning_rate": 0.053},
+            wide | {"learning_rate": 0.035, "extra_trees": False, "feature_fraction": 0.25},
+        ],
     )
     plain = _lightgbm(12, 5, 240, extra_trees=False, bagging_fraction=0.7, bagging_freq=1)
     smooth = _lightgbm(8, 4, 240, linear=True)

@@ -24,11 +24,11 @@ class Recipe:
     """For boosting, the most trees to grow. Validation may keep fewer."""
     linear_start: bool = False
     """Boost from a logistic regression, which needs far fewer rows to learn a smooth trend."""
-    alternate: dict[str, Any] = field(default_factory=dict)
-    """Settings that every second bag changes. Unlike fits make a better average."""
+    variations: list[dict[str, Any]] = field(default_factory=lambda: [{}])
+    """Changes to the settings, which the bags take in turn. Unlike fits make a better average."""
 
     def for_bag(self, bag: int) -> "Recipe":
-        return replace(self, settings=self.settings | self.alternate) if bag % 2 else self
+        return replace(self, settings=self.settings | self.variations[bag % len(self.variations)])
 
 
 @dataclass(frozen=True)

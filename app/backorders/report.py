@@ -9,6 +9,14 @@ from app.reports import Bullets, Chart, Section, Stat, Table, Text, charts, numb
 
 _CURVE_POINTS = 400
 _FEATURES_SHOWN = 15
+_MEANINGS = {
+    "stock_margin": "how far stock and units in transit exceed a month's demand, measured in "
+    "that demand's usual swings",
+    "months_of_cover": "how many months stock and units in transit would last",
+    "lead_time_cover": "how many lead times stock and units in transit would last",
+    "reorder_point": "safety stock plus the sales during one lead time",
+    "usable_stock": "stock above the reorder point",
+}
 _LEARNERS = {
     "lightgbm_ensemble": "LightGBM ensemble",
     "logistic_regression": "Logistic regression",
@@ -28,8 +36,8 @@ def report(model: StoredModel) -> str:
     metrics, test = result.metrics, model.table("test")
     probability, actual = test["probability"].to_numpy(), test["actual"].to_numpy()
     stats = [
-        Stat("Backorders caught", percent(metrics.recall, 0), "recall"),
-        Stat("Flags that are right", percent(metrics.precision), "precision"),
+        Stat("Recall", percent(metrics.recall, 0), "of backorders are caught"),
+        Stat("Precision", percent(metrics.precision), "of flags are right"),
         Stat("Threshold", _chance(result.threshold), "flagged from this chance up"),
         Stat("ROC AUC", number(metrics.roc_auc, 3), "0.5 is chance, 1 is perfect"),
         Stat("G-mean", number(metrics.g_mean, 3), "recall and specificity together"),
@@ -39,7 +47,7 @@ def report(model: StoredModel) -> str:
         Section("What other thresholds would catch and cost", _alternatives(model, result)),
         Section("How well parts are ranked", [_curves(Curve.of(probability, actual), result)]),
         Section("Whether the probabilities hold", [_calibration(probability, actual, metrics)]),
-        Section("What drives the predictions", [_importances(result)]),
+        Section("What drives the predictions", [_importances(result), *_glossary(result)]),
         Section("Leaderboard", _leaderboard(result)),
         Section("How it was tested", [_method(result)]),
     ]
@@ -200,6 +208,12 @@ def _importances(result: BackorderResult) -> Chart:
         f"The top {len(top)} of {len(result.importances)} features, by their share of all that "
         "moves the predictions. Blue are your columns; green are engineered from them.",
     )
+
+
+def _glossary(result: BackorderResult) -> list[Bullets]:
+    shown = [item.feature for item in result.importances[:_FEATURES_SHOWN]]
+    lines = [f"{n}: {_MEANINGS[n]}." for n in shown if n in _MEANINGS and n not in result.columns]
+    return [Bullets(lines)] if lines else []
 
 
 def _leaderboard(result: BackorderResult) -> list[Text | Table]:

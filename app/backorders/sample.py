@@ -107,8 +107,8 @@ def _at_rate(risk: np.ndarray, rate: float) -> np.ndarray:
 def demo() -> Demo:
     return Demo(
         datasets={
-            "demo-inventory": inventory(40_000, seed=1).table,
-            "demo-inventory-later": inventory(10_000, seed=2, rate=0.03, stock_level=0.65).table,
+            "demo-inventory": inventory(15_000, seed=1, rate=0.03).table,
+            "demo-inventory-later": inventory(10_000, seed=2, rate=0.04, stock_level=0.65).table,
         },
         request={"dataset_id": "demo-inventory", "name": "demo-backorders"},
     )

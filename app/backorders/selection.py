@@ -20,6 +20,8 @@ _OWNER = re.compile(
 )
 # A code that this many parts share on average, such as a supplier's, describes them.
 _PARTS_PER_CATEGORY = 5
+# With fewer values, a column such as `product` names kinds of part.
+_FEWEST_PARTS = 10
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def select(request: BackorderRequest, file: TableFile) -> Selection:
     file.require(request.allow_leaks)
 
     head = next(file.batches(), None) or file.read()
-    spoken_for = {target, date_column, *measures}
+    spoken_for = {target, date_column, *measures, *coded}
     distinct = {
         name: pc.count_distinct(file.read([name]).table[name]).as_py()
         for name in file.names
@@ -125,7 +127,8 @@ def _part_id(distinct: dict[str, int]) -> str | None:
     def merit(name: str) -> tuple[bool, int]:
         return _PART.search(name) is not None, distinct[name]
 
-    return max((name for name in distinct if not _OWNER.search(name)), key=merit, default=None)
+    candidates = [n for n in distinct if distinct[n] >= _FEWEST_PARTS and not _OWNER.search(n)]
+    return max(candidates, key=merit, default=None)
 
 
 def _holds_unclear_dates(column: Column) -> bool:

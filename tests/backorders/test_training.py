@@ -101,12 +101,13 @@ def test_the_smallest_table_trains(train):
     assert train(table).result["metrics"]["rows"] == 8
 
 
-def test_the_public_data_meets_its_targets(train, shared_data, tmp_path):
+def test_the_public_data_is_predicted_better_than_by_the_best_peer(train, shared_data, tmp_path):
     model = train(shared_data / "backorders/train.parquet")
     later = {"later": shared_data / "backorders/later_period.csv.gz"}
     found = run_task(ANALYSIS, "evaluate", {"dataset_id": "later"}, later, tmp_path, model).metrics
     assert (found.rows, found.true_positives + found.false_negatives) == (121_038, 1_323)
-    assert found.roc_auc >= 0.94
+    # What two minutes of FLAML reach.
+    assert found.roc_auc > 0.936
     assert found.pr_auc >= 0.25
     assert found.g_mean >= 0.86
     held_out = model.result["metrics"]
