@@ -51,7 +51,7 @@ routes.scoring(
                 "display": flag,
                 "leaflet": 0,
             }
-            for week, price, flag in (("2025-01-05", None, 0), ("2025-01-12", 2.49, 1))
+            for week, price, flag in (("2025-01-05", 3.99, 0), ("2025-01-12", 2.49, 1))
         ],
     },
     operation_id="forecast_demand",

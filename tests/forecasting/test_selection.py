@@ -16,7 +16,7 @@ def windows(advantage):
 
 def test_a_cluster_takes_the_method_that_is_really_best_in_it():
     scores = windows(advantage=0.18)
-    assert selection.best_overall(scores.mean(axis=0) + [[0], [0], [0.02]]) == 1
+    assert selection.best_overall(scores[0] + np.array([[0], [0], [0.02]])) == 1
     assert selection.vote(scores[0], LABELS, 2, overall=1).tolist() == [1, 2]
     assert 0.02 < selection.held_out_gain(scores, LABELS, overall=1) < 0.06
 

@@ -24,6 +24,8 @@ _HEADROOM = np.log(5)
 # Errors pile up over the first steps. Compounding them further would inflate distant totals.
 _SMEARED_STEPS = 6
 _MAX_GROWTH = 1.05
+# TBATS is estimated with a tolerance of 1% on this.
+_MAX_ECHO = 1.011
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,14 @@ class Dynamics:
     measurement: np.ndarray
     seed: np.ndarray
 
+    def discount(self) -> np.ndarray:
+        """What becomes of the state in a period whose value is known."""
+        return self.transition - np.outer(self.gain, self.measurement)
+
     def filter(self, values: np.ndarray, seed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The states before each period, and the errors. `values` may hold several columns."""
         states, state = np.empty((len(values), *seed.shape)), seed
-        discount = self.transition - np.outer(self.gain, self.measurement)
+        discount = self.discount()
         pushes = np.moveaxis(np.multiply.outer(self.gain, values), 0, 1)
         for period, push in enumerate(pushes):
             states[period] = state
@@ -64,14 +70,22 @@ class System:
         return cls(dynamics, effects, dynamics.measurement, effects)
 
     def is_stable(self) -> bool:
-        """Whether forecasts that feed on forecasts stay bounded, or nearly so."""
+        """Whether old errors fade, and forecasts that feed on forecasts stay nearly bounded."""
         dynamics = self.dynamics
         value = np.append(self.readout, self.readout_effects[-1])
         error = value - np.append(dynamics.measurement, self.effects[-1])
         states = np.column_stack([dynamics.transition, 0 * dynamics.gain])
         loop = np.vstack([states + np.outer(dynamics.gain, error), value])
         finite = np.isfinite([*loop.flat, *dynamics.seed, *self.effects, *self.readout_effects])
-        return bool(finite.all() and np.abs(np.linalg.eigvals(loop)).max() < _MAX_GROWTH)
+        return bool(
+            finite.all()
+            and _growth(loop) < _MAX_GROWTH
+            and _growth(dynamics.discount()) < _MAX_ECHO
+        )
+
+
+def _growth(matrix: np.ndarray) -> float:
+    return np.abs(np.linalg.eigvals(matrix)).max(initial=0)
 
 
 class Linear(msgspec.Struct, tag=True):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from app.forecasting.methods.arima import innovations_form
 from app.forecasting.methods.linear import STATIC, System
 from tests.forecasting.builders import fit, one_step, planted, sales_of
 
@@ -31,3 +32,8 @@ def test_a_late_launch_is_forecast_as_if_the_history_began_with_it():
 @pytest.mark.parametrize(("lag", "stable"), [(0.9, True), (1.3, False), (np.nan, False)])
 def test_an_explosive_system_is_recognised(lag, stable):
     assert System.of(STATIC, np.array([1, lag])).is_stable() == stable
+
+
+def test_a_moving_average_whose_errors_grow_is_recognised():
+    dynamics = innovations_form(np.array([0.9]), np.array([-1.2]), np.array([]))
+    assert not System.of(dynamics, np.zeros(2)).is_stable()
