@@ -4,11 +4,14 @@ import fcntl
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import func, select
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, func, select, text
 
 from app.auth.keys import ensure_first_key
 from app.auth.links import ensure_link_secret
 from app.db import writing
+from app.errors import Conflict
 from app.jobs.broker import prepare_broker
 from app.settings import settings
 
@@ -29,11 +32,22 @@ def bootstrap(*, make_first_key: bool) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         with writing() as session:
             if session.get_bind().dialect.name == "postgresql":
+                # Migrations may pause between statements for longer than other writes do.
+                session.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
                 session.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
-            config = alembic_config()
-            config.attributes["connection"] = session.connection()
-            command.upgrade(config, "head")
+            _upgrade(session.connection())
             ensure_link_secret(session)
             if make_first_key:
                 ensure_first_key(session)
         prepare_broker()
+
+
+def _upgrade(connection: Connection) -> None:
+    config = alembic_config()
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    if MigrationContext.configure(connection).get_current_revision() not in (None, *known):
+        raise Conflict(
+            "A newer Shelfwise has migrated this database. Upgrade, or restore an earlier backup."
+        )
+    config.attributes["connection"] = connection
+    command.upgrade(config, "head")

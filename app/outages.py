@@ -1,13 +1,19 @@
 """Tells a failure of the database, the storage or the disk from a fault of our own."""
 
 import errno
+import os
 import sqlite3
+import threading
 
 from sqlalchemy import exc
 
 from app.errors import ShelfwiseError, StorageFull, Unavailable
 
+# Set when the API is told to stop, so that held requests answer instead of being cut off.
+shutting_down = threading.Event()
+
 _POSTGRES_DISK_FULL = "53100"
+_NO_SPACE = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
 def explain(error: BaseException) -> ShelfwiseError | None:
@@ -25,10 +31,17 @@ def explain(error: BaseException) -> ShelfwiseError | None:
     return None
 
 
+def describe(known: ShelfwiseError, error: BaseException) -> str:
+    """For the log: with the cause, but not the query, whose parameters can hold secrets."""
+    cause = getattr(error, "orig", None) or (error.__cause__ if error is known else error)
+    return f"{known} ({cause!r})" if cause else str(known)
+
+
 def _is_disk_full(error: BaseException) -> bool:
     cause = error.orig if isinstance(error, exc.DBAPIError) else error
     return (
-        getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        # By its words, since DuckDB and XlsxWriter pass on nothing else of the system's error.
+        any(words in str(cause) for words in _NO_SPACE)
         or getattr(cause, "sqlite_errorcode", None)
         in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
         or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL

@@ -8,12 +8,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from types import FrameType
 
 import uvicorn
 
 from app.auth.keys import admin_key_file
 from app.bootstrap import bootstrap
 from app.errors import Conflict
+from app.outages import shutting_down
 from app.settings import settings
 
 log = logging.getLogger(__name__)
@@ -42,7 +44,13 @@ def serve(host: str, port: int, *, worker: bool, then: Callable[[str], None] | N
             print(f"The admin key is in {admin_key_file()}", flush=True)
         if then:
             threading.Thread(target=then, args=[url], daemon=True).start()
-        uvicorn.Server(config).run([listener])
+        _Server(config).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        shutting_down.set()
+        super().handle_exit(sig, frame)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -62,18 +70,18 @@ def _url(listener: socket.socket) -> str:
 @contextmanager
 def _worker() -> Iterator[None]:
     """Keeps a worker running. It stops when its input closes, so it never outlives us."""
-    stopping = threading.Event()
 
     def keep_running() -> None:
-        while not stopping.is_set():
+        while not shutting_down.is_set():
             command = [sys.executable, "-P", "-m", "workers"]
-            with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
-                while not stopping.wait(1) and process.poll() is None:
+            # Out of reach of Ctrl-C, which would end it with a traceback while it starts.
+            with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as process:
+                while not shutting_down.wait(0.5) and process.poll() is None:
                     pass
                 with suppress(subprocess.TimeoutExpired):
-                    process.communicate(timeout=10)
+                    process.communicate(timeout=12)
                 process.kill()
-            if not stopping.wait(3):
+            if not shutting_down.wait(1):
                 log.error("the worker ended with code %s; starting another", process.returncode)
 
     keeper = threading.Thread(target=keep_running)
@@ -81,5 +89,5 @@ def _worker() -> Iterator[None]:
     try:
         yield
     finally:
-        stopping.set()
+        shutting_down.set()
         keeper.join()

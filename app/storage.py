@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -32,7 +32,7 @@ class Storage(ABC):
         """A local path to read the file or folder from. Raises `FileNotFoundError`."""
 
     def remove(self, key: str) -> None:
-        with suppress(FileNotFoundError), _reaching_storage():
+        with _reaching_storage(), suppress(FileNotFoundError):
             self._files.rm(f"{self._root}/{key}", recursive=True)
 
     def check(self) -> None:
@@ -68,7 +68,7 @@ class RemoteStorage(Storage):
         if not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
             with scratch() as folder:
-                with _reaching_storage():
+                with _reaching_storage(passing=[FileNotFoundError]):
                     self._files.get(f"{self._root}/{key}", str(folder / "copy"), recursive=True)
                 # Fails only if another process has just fetched the same folder.
                 with suppress(OSError):
@@ -110,10 +110,10 @@ def _remove_copy(copy: Path) -> None:
 
 
 @contextmanager
-def _reaching_storage() -> Iterator[None]:
+def _reaching_storage(passing: Sequence[type[Exception]] = ()) -> Iterator[None]:
     try:
         yield
-    except FileNotFoundError:
+    except tuple(passing):
         raise
     except Exception as error:  # Each fsspec backend has errors of its own.
         unavailable = Unavailable("The file storage does not answer. Try again in a few seconds.")

@@ -13,8 +13,6 @@ def _stop_with_parent() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-# Until Celery takes over the signals, Ctrl-C should end this process without a traceback.
-signal.signal(signal.SIGINT, signal.SIG_DFL)
 threading.Thread(target=_stop_with_parent, daemon=True).start()
 configure_logging()
 run_worker()

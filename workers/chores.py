@@ -14,7 +14,7 @@ from app.db import after, new_id, now, writing
 from app.jobs import broker, leases
 from app.jobs.orm import WorkerRow
 from app.leftovers import remove_leftovers
-from app.outages import explain
+from app.outages import describe, explain
 from app.schedules.firing import fire_due
 from app.scratch import remove_abandoned_scratch
 from app.settings import settings
@@ -51,7 +51,7 @@ def _do(chore: Chore) -> None:
         chore()
     except Exception as error:
         if outage := explain(error):
-            log.warning("%s: %s", chore.__name__, outage)
+            log.warning("%s: %s", chore.__name__, describe(outage, error))
         else:
             log.exception("%s failed", chore.__name__)
 
@@ -65,15 +65,15 @@ def chores_running(supervisor: Supervisor) -> Iterator[None]:
             session.execute(delete(WorkerRow).where(WorkerRow.alive_until < now()))
             session.merge(WorkerRow(id=worker_id, alive_until=after(settings().lease_seconds)))
 
-    def sweep() -> None:
-        leases.release_expired()
-        if supervisor.has_room:
-            leases.resend_waiting()
+    def take_unannounced() -> None:
+        """Work whose message was lost, or that came back to the queue without one."""
+        supervisor.take_all(lambda: leases.claim("jobs") or leases.claim("parts"))
 
     beat = LocalBeat(
         {
             report_alive: settings().lease_seconds / 4,
-            sweep: 1,
+            leases.Sweeper().release_lapsed: 1,
+            take_unannounced: 1,
             fire_due: 1,
             deliver_due: 1,
             remove_leftovers: 5,

@@ -3,12 +3,11 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 from pydantic import BaseModel
-from sqlalchemy.exc import SQLAlchemyError
 from threadpoolctl import threadpool_limits
 
 from app.analysis import Fitted, Run
@@ -23,7 +22,7 @@ from app.jobs.queue import split_kind
 from app.jobs.tasks import inputs_of, request_of, task_of
 from app.leftovers import keep, stage
 from app.logs import job_id
-from app.outages import explain
+from app.outages import describe, explain
 from app.parallel import threads
 from app.registry.orm import model_key
 from app.registry.versions import add_version
@@ -47,23 +46,33 @@ def execute(claim: Claim, progress: Callable[[float, str], None]) -> None:
             else:
                 run_part(claim)
     except Exception as error:
-        # If this fails too, the lease lapses and the work is tried again.
-        with suppress(SQLAlchemyError):
-            _record_failure(claim, error)
+        if known := explain(error):
+            log.warning("%s: %s", claim.id, describe(known, error))
+        else:
+            log.exception("%s failed", claim.id)
+        _persistently(partial(_record_failure, claim, error))
     else:
         log.info("finished %s in %.2f s", claim.id, time.monotonic() - started)
 
 
+def _persistently(write: Callable[[], None]) -> None:
+    """Waits for the database: left to lapse, the lease would count an outage as a crash."""
+    while True:
+        try:
+            return write()
+        except Exception as error:
+            if explain(error) is None:
+                raise
+            time.sleep(0.5)
+
+
 def _record_failure(claim: Claim, error: Exception) -> None:
     known = explain(error)
-    if known:
-        log.warning("%s: %s", claim.id, known)
-    else:
-        log.error("%s failed", claim.id, exc_info=error)
     if isinstance(known, Unavailable):
-        leases.release(claim)
+        leases.pause(claim, str(known).partition(". ")[0])
     elif isinstance(known, StorageFull):
-        leases.release(claim, "the server's disk was full")
+        # It counts, since the job itself may be what fills the disk.
+        leases.pause(claim, "The server's disk is full", crash="the server's disk was full")
     elif isinstance(error, MemoryError):
         leases.fail(claim, "The job ran out of memory. Use less data, or a larger worker.")
     else:

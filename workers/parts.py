@@ -8,14 +8,15 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pkgutil import resolve_name
-from typing import get_type_hints
+from typing import TypeVar, get_type_hints
 
 from sqlalchemy import select, update
 
 from app import state
 from app.db import new_id, reading, writing
-from app.errors import Conflict, InvalidInput
+from app.errors import InvalidInput, Unavailable
 from app.jobs import broker, leases
+from app.jobs.ending import drop_parts
 from app.jobs.leases import Claim
 from app.jobs.orm import JobRow, PartRow
 from app.leftovers import keep, stage
@@ -23,8 +24,10 @@ from app.parallel import Outcome, Part
 from app.scratch import scratch
 from app.storage import storage
 
-_POLL_SECONDS = 0.05
-_TAKEN_OVER = "The job was cancelled, or another worker has taken it over."
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.03
+_GONE = "The job's parts are gone. Unless it has ended, it starts again."
 
 
 class SharedParts:
@@ -41,7 +44,7 @@ class SharedParts:
         part_ids = [self._offer(function, part) for part in parts]
         outcome_type = get_type_hints(work)["return"]
         for part_id in part_ids:
-            yield state.load(outcome_type, storage().fetch(self._output_key(part_id)))
+            yield _load(outcome_type, self._output_key(part_id), self._job)
 
     def _offer(self, function: str, part: object) -> str:
         part_id = f"{self._job.id}.{next(self._numbers):06}"
@@ -51,7 +54,7 @@ class SharedParts:
         key = _stage(part)
         with writing() as session:
             if not session.scalar(select(JobRow.id).where(self._job.held).with_for_update()):
-                raise Conflict(_TAKEN_OVER)
+                raise Unavailable(_GONE)
             keep(session, key)
             session.add(PartRow(id=part_id, job_id=self._job.id, function=function, input_key=key))
         broker.send("parts", part_id)
@@ -59,21 +62,19 @@ class SharedParts:
 
     def _output_key(self, part_id: str) -> str:
         """Runs queued parts, this one or others, until this one is done."""
-        queued = select(PartRow.id).filter_by(job_id=self._job.id, state="queued")
         while True:
             with reading() as session:
                 part = session.get(PartRow, part_id)
-                next_id = session.scalar(queued.order_by(PartRow.id).limit(1))
             if part is None:
-                raise Conflict(_TAKEN_OVER)
+                raise Unavailable(_GONE)
             if part.error:
                 raise InvalidInput(part.error)
             if part.output_key:
                 return part.output_key
-            if next_id is None:
-                time.sleep(_POLL_SECONDS)
-            elif claim := leases.claim("parts", next_id, within=self._job):
+            if claim := leases.claim("parts", within=self._job):
                 run_part(claim)
+            else:
+                time.sleep(_POLL_SECONDS)
 
 
 def run_part(claim: Claim) -> None:
@@ -83,11 +84,21 @@ def run_part(claim: Claim) -> None:
         return
     work = resolve_name(part.function)
     part_type = next(iter(get_type_hints(work).values()))
-    key = _stage(work(state.load(part_type, storage().fetch(part.input_key))))
+    key = _stage(work(_load(part_type, part.input_key, claim)))
     with writing() as session:
         done = update(PartRow).where(claim.held).values(state="succeeded", output_key=key)
         if session.scalar(done.returning(PartRow.id)):
             keep(session, key)
+
+
+def _load(kind: type[T], key: str, claim: Claim) -> T:
+    try:
+        return state.load(kind, storage().fetch(key))
+    except FileNotFoundError:
+        # A restored backup can list parts whose files were removed before they were copied.
+        with writing() as session:
+            drop_parts(session, claim.job_id)
+        raise Unavailable(_GONE) from None
 
 
 def _stage(value: object) -> str:

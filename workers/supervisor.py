@@ -17,18 +17,19 @@ from multiprocessing import Pipe
 from typing import Self
 
 import psutil
-from sqlalchemy.exc import SQLAlchemyError
 
-from app.jobs import broker, leases
+from app.jobs import leases
 from app.jobs.leases import Claim
 from app.limits import MIB
 from app.logs import job_id
+from app.outages import describe, explain
 from app.settings import settings
 from workers.messages import Assignment, Budget, Done, Message, Progress, receive, send
 
 log = logging.getLogger(__name__)
 
 _RENEW_SECONDS = 0.5
+_STOP_SECONDS = 5
 # Allocators hold on to what a large job needed, and only a new process gives it back.
 _IDLE_MEMORY = 900 * MIB
 
@@ -44,8 +45,12 @@ class JobProcess:
                 command,
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
-                # OpenMP threads that spin while they wait would starve the job next door.
-                env={"OMP_WAIT_POLICY": "passive", **os.environ},
+                env={
+                    # OpenMP threads that spin while they wait would starve the job next door.
+                    "OMP_WAIT_POLICY": "passive",
+                    **os.environ,
+                    "OMP_NUM_THREADS": str(settings().worker_threads),
+                },
                 # Out of reach of Ctrl-C, so that the supervisor alone decides when it ends.
                 process_group=0,
             )
@@ -85,33 +90,52 @@ class Supervisor:
         self._idle = [JobProcess() for _ in range(slots)]
         self._busy: set[JobProcess] = set()
         self._changed = threading.Condition()
+        # Held from finding a free slot until it is filled.
+        self._taking = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
+        # Without a database nothing can be handed back, and the leases lapse instead.
+        self._taking.acquire(timeout=_STOP_SECONDS)
         with self._changed:
-            self._changed.wait_for(lambda: not self._busy)
-            for process in self._idle:
+            self._changed.wait_for(lambda: not self._busy, _STOP_SECONDS)
+            for process in (*self._idle, *self._busy):
                 process.kill()
-
-    @property
-    def has_room(self) -> bool:
-        return bool(self._idle)
 
     def stop(self) -> None:
         """Safe in a signal handler. Running work goes back to the queue."""
         self.stopping = True
 
-    def take(self, claim: Claim) -> None:
-        """Starts the work, and returns when there is room for more."""
-        with self._changed:
-            process = _usable(self._idle.pop())
-            self._busy.add(process)
-            self._share_threads()
-            threading.Thread(target=self._run, args=[process, claim]).start()
-            self._changed.wait_for(lambda: self._idle)
+    def take_all(self, find: Callable[[], Claim | None]) -> None:
+        """Starts what `find` claims, a slot at a time. Returns with a slot free and no work."""
+        while self._take(find):
+            pass
+
+    def _take(self, find: Callable[[], Claim | None]) -> bool:
+        with self._taking:
+            with self._changed:
+                self._changed.wait_for(lambda: self._idle)
+                if self.stopping:
+                    return False
+                self._replace_unusable()
+            if (claim := find()) is None:
+                return False
+            with self._changed:
+                process = self._idle.pop()
+                self._busy.add(process)
+                self._share_threads()
+            threading.Thread(target=self._run, args=[process, claim], daemon=True).start()
+            return True
+
+    def _replace_unusable(self) -> None:
+        for process in [each for each in self._idle if not each.is_usable()]:
+            process.kill()
+            # Work goes to the last, which is the warmest.
+            self._idle.insert(0, JobProcess())
+            self._idle.remove(process)
 
     def _share_threads(self) -> None:
         for process in self._busy:
@@ -129,11 +153,11 @@ class Supervisor:
         finally:
             with self._changed:
                 self._busy.remove(process)
-                successor = process if self.stopping else _usable(process)
-                # The warmest process is taken first.
-                self._idle.insert(len(self._idle) if successor is process else 0, successor)
+                self._idle.append(process)
                 self._share_threads()
                 self._changed.notify_all()
+                if not self.stopping:
+                    self._replace_unusable()
 
     def _watch(self, process: JobProcess, claim: Claim) -> Callable[[], None] | None:
         """None if the process saw the work through; otherwise what to do once it is killed."""
@@ -151,7 +175,8 @@ class Supervisor:
             except (EOFError, OSError):
                 cause = process.cause_of_death()
                 log.warning("attempt %d at %s: %s", claim.attempt, claim.id, cause)
-                return lambda: _requeue(claim, cause)
+                # A service manager stops a worker by signalling all of its processes.
+                return lambda: leases.release(claim, None if self.stopping else cause)
             if time.monotonic() - started > limit:
                 return lambda: leases.fail(claim, _too_slow(limit))
             if time.monotonic() - renewed > _RENEW_SECONDS:
@@ -159,36 +184,27 @@ class Supervisor:
                     # The process may have just ended the job itself.
                     return None if _finishes(process) else lambda: log.info("stopped %s", claim.id)
                 renewed = time.monotonic()
-        return lambda: _requeue(claim, None)
-
-
-def _usable(process: JobProcess) -> JobProcess:
-    if process.is_usable():
-        return process
-    process.kill()
-    return JobProcess()
+        return lambda: leases.release(claim)
 
 
 def _still_ours(claim: Claim, progress: tuple[float, str] | None) -> bool:
     try:
         return leases.renew(claim, progress)
-    except SQLAlchemyError as error:
+    except Exception as error:
+        if (outage := explain(error)) is None:
+            raise
         # Going on is safe: should the lease be lost meanwhile, no write of this attempt counts.
-        log.warning("could not renew the lease on %s (%r)", claim.id, error)
+        log.warning("could not renew the lease on %s: %s", claim.id, describe(outage, error))
         return True
 
 
 def _finishes(process: JobProcess) -> bool:
-    try:
-        return isinstance(process.listen(0.3), Done)
-    except (EOFError, OSError):
-        return False
-
-
-def _requeue(claim: Claim, crash: str | None) -> None:
-    leases.release(claim, crash)
-    if crash:
-        broker.send(claim.table, claim.id)
+    deadline = time.monotonic() + 0.3
+    with suppress(EOFError, OSError):
+        while (left := deadline - time.monotonic()) > 0:
+            if isinstance(process.listen(left), Done):
+                return True
+    return False
 
 
 def _too_slow(limit: float) -> str:

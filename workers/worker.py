@@ -1,16 +1,16 @@
 """The Celery worker and its one task.
 
-The task hands a row to a free slot, and returns once some slot is free again. With Celery's solo
-pool, a busy worker therefore takes no message that an idle one could have had.
+The task hands rows to free slots, and returns only while a slot is free. With Celery's solo pool,
+a busy worker therefore takes no message that an idle one could have had.
 """
 
 import logging
-from contextlib import suppress
-
-from celery import signals
+import signal
+import sys
+import threading
 
 from app.jobs import broker, leases
-from app.outages import explain
+from app.outages import describe, explain
 from app.settings import settings
 from workers.chores import chores_running
 from workers.supervisor import Supervisor
@@ -19,34 +19,38 @@ log = logging.getLogger(__name__)
 
 
 def run_worker() -> None:
-    supervisor = Supervisor(settings().worker_concurrency)
+    """Works until Ctrl-C or SIGTERM."""
+    with Supervisor(settings().worker_concurrency) as supervisor:
+        for stop_signal in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop_signal, lambda *_: supervisor.stop())
+        # Celery takes seconds to stop, and holds nothing that the rows do not: it is left running.
+        consumer = threading.Thread(target=_consume, args=[supervisor], daemon=True)
+        consumer.start()
+        with chores_running(supervisor):
+            while not supervisor.stopping:
+                consumer.join(0.05)
+                if not consumer.is_alive():
+                    sys.exit("Celery has stopped. Check SHELFWISE_BROKER_URL and the log above.")
+
+
+def _consume(supervisor: Supervisor) -> None:
     celery = broker.celery()
+    celery.set_current()
 
     @celery.task(name=broker.TASK)
     def work(table: leases.Table, row_id: str) -> None:
         try:
-            # A short job does not wait behind all the parts of a long one.
-            while table == "parts" and not supervisor.stopping:
-                if (job := leases.claim_waiting_job()) is None:
-                    break
-                supervisor.take(job)
-            if not supervisor.stopping and (claim := leases.claim(table, row_id)):
-                supervisor.take(claim)
+            # Waiting jobs go first, so that none waits behind all the parts of a long one.
+            supervisor.take_all(lambda: leases.claim("jobs") or leases.claim(table, row_id))
         except Exception as error:
-            if explain(error) is None:
+            if (outage := explain(error)) is None:
                 raise
-            log.warning("%s stays queued: %s", row_id, explain(error))
+            log.warning("%s stays queued: %s", row_id, describe(outage, error))
 
-    signals.setup_logging.connect(lambda **_: None, weak=False)
-    signals.worker_shutting_down.connect(lambda **_: supervisor.stop(), weak=False)
-    consumer = celery.Worker(
+    celery.WorkController(
         pool="solo",
         concurrency=1,
-        quiet=True,
-        redirect_stdouts=False,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
-    )
-    with supervisor, chores_running(supervisor), suppress(KeyboardInterrupt):
-        consumer.start()
+    ).start()

@@ -42,13 +42,8 @@ async def get_liveness() -> Liveness:
 @open_router.get("/readyz", summary="Can it serve?", responses={503: {"model": Readiness}})
 async def get_readiness(response: Response, strict: bool = False) -> Readiness:
     """503 without the database or the storage; with `strict`, also without broker or workers."""
-    probes: dict[str, Callable[[], object]] = {
-        "database": lambda: _workers() >= 0,
-        "storage": lambda: storage().check(),
-        "broker": check_broker,
-        "workers": lambda: _workers() > 0,
-    }
-    up = dict(zip(probes, await asyncio.gather(*map(_is_up, probes.values())), strict=True))
+    answers = await asyncio.gather(*(probe.is_up() for probe in _PROBES.values()))
+    up = dict(zip(_PROBES, answers, strict=True))
     vital, everything = all(up[name] for name in _VITAL), all(up.values())
     response.status_code = 200 if everything or (vital and not strict) else 503
     return Readiness(
@@ -57,17 +52,38 @@ async def get_readiness(response: Response, strict: bool = False) -> Readiness:
     )
 
 
-async def _is_up(probe: Callable[[], object]) -> bool:
-    try:
-        return await asyncio.wait_for(asyncio.to_thread(probe), _CHECK_SECONDS) is not False
-    except Exception:  # Whatever went wrong, the answer is "down".
-        return False
+class _Probe:
+    """Callers share the check under way, so one that hangs takes one thread, not all of them."""
+
+    def __init__(self, check: Callable[[], object]) -> None:
+        self._check = check
+        self._answer: asyncio.Future[bool] | None = None
+
+    async def is_up(self) -> bool:
+        if self._answer is None or self._answer.done():
+            self._answer = asyncio.ensure_future(asyncio.to_thread(self._passes))
+        answered, _ = await asyncio.wait([self._answer], timeout=_CHECK_SECONDS)
+        return any(answer.result() for answer in answered)
+
+    def _passes(self) -> bool:
+        try:
+            return self._check() is not False
+        except Exception:  # Whatever went wrong, the answer is "down".
+            return False
 
 
 def _workers() -> int:
     with reading() as session:
         alive = select(func.count()).where(WorkerRow.alive_until > now())
         return session.execute(alive).scalar_one()
+
+
+_PROBES = {
+    "database": _Probe(_workers),
+    "storage": _Probe(lambda: storage().check()),
+    "broker": _Probe(check_broker),
+    "workers": _Probe(lambda: _workers() > 0),
+}
 
 
 class _Backlog(Collector):

@@ -1,13 +1,15 @@
-"""Tells workers that a row is waiting. A lost message only delays it: idle workers re-send."""
+"""Tells workers that a row is waiting. A lost message only delays it: workers also look."""
 
 import logging
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
+from queue import SimpleQueue
 
 from celery import Celery
-from kombu import Connection
+from kombu.connection import Connection
 
 from app.settings import settings
 
@@ -17,8 +19,6 @@ QUEUE = "shelfwise"
 TASK = "shelfwise.work"
 
 _SQLITE = "sqla+sqlite:///"
-# A thread of its own, so that a broker that is down never holds up a request.
-_sender = ThreadPoolExecutor(1, "broker")
 
 
 @cache
@@ -46,21 +46,32 @@ def celery() -> Celery:
 
 def send(table: str, *row_ids: str) -> None:
     """Call only after the rows are committed."""
-    if row_ids:
-        _sender.submit(_publish, table, row_ids)
+    for row_id in row_ids:
+        _outbox().put((table, row_id))
 
 
-def _publish(table: str, row_ids: tuple[str, ...]) -> None:
-    try:
-        with _connect() as connection:
-            for row_id in row_ids:
-                celery().send_task(TASK, (table, row_id), connection=connection)
-    except Exception as error:  # Each transport has errors of its own.
-        log.warning("the broker does not answer, so work waits until it does (%r)", error)
+@cache
+def _outbox() -> SimpleQueue[tuple[str, str]]:
+    """Emptied by a thread, so that a broker that is down holds up no request and no exit."""
+    outbox: SimpleQueue[tuple[str, str]] = SimpleQueue()
+    threading.Thread(target=_publish, args=[outbox], daemon=True).start()
+    return outbox
+
+
+def _publish(outbox: SimpleQueue[tuple[str, str]]) -> None:
+    while True:
+        messages = [outbox.get()]
+        messages += [outbox.get() for _ in range(outbox.qsize())]
+        try:
+            with _connected() as connection:
+                for message in messages:
+                    celery().send_task(TASK, message, connection=connection)
+        except Exception as error:  # Each transport has errors of its own.
+            log.warning("the broker does not answer, so work starts a little later (%r)", error)
 
 
 def check_broker() -> None:
-    with _connect() as connection:
+    with _connected() as connection:
         connection.default_channel.queue_declare(QUEUE, durable=True, auto_delete=False)
 
 
@@ -79,10 +90,14 @@ def remove_consumed_messages() -> None:
             database.execute("DELETE FROM kombu_message WHERE NOT visible")
 
 
-def _connect() -> Connection:
-    connection = celery().connection_for_write()
-    connection.ensure_connection(max_retries=0)
-    return connection
+@contextmanager
+def _connected() -> Iterator[Connection]:
+    with celery().connection_for_write() as connection, ExitStack() as cleanup:
+        connection.ensure_connection(max_retries=0)
+        if _sqlite_file():
+            # kombu leaves this to the garbage collector, and its pool runs dry meanwhile.
+            cleanup.callback(connection.default_channel.session.close)
+        yield connection
 
 
 def _sqlite_file() -> str | None:

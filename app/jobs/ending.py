@@ -22,9 +22,13 @@ def end_job(session: Session, which: ColumnElement[bool], state: JobState, **val
     )
     if job is None:
         return False
-    files = session.execute(
-        delete(PartRow).filter_by(job_id=job.id).returning(PartRow.input_key, PartRow.output_key)
-    )
-    discard(session, [key for keys in files for key in keys if key])
+    drop_parts(session, job.id)
     announce(session, f"job.{state}", Job.model_validate(job))
     return True
+
+
+def drop_parts(session: Session, job_id: str) -> None:
+    files = session.execute(
+        delete(PartRow).filter_by(job_id=job_id).returning(PartRow.input_key, PartRow.output_key)
+    )
+    discard(session, [key for keys in files for key in keys if key])

@@ -1,13 +1,13 @@
 """Who may work on a job or a part: claims, renewals, and what happens when one lapses."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import ColumnElement, and_, func, select, update
+from sqlalchemy import ColumnElement, and_, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from app.db import after, now, reading, writing
-from app.jobs.broker import send
 from app.jobs.ending import end_job
 from app.jobs.orm import JobRow, PartRow, Work
 from app.settings import settings
@@ -15,8 +15,7 @@ from app.settings import settings
 Table = Literal["jobs", "parts"]
 TABLES: dict[Table, type[Work]] = {"jobs": JobRow, "parts": PartRow}
 
-_RESEND_SECONDS = 3
-_RESEND_AT_ONCE = 100
+_PAUSE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -46,30 +45,40 @@ class Claim:
         return and_(*mine, PartRow.state == "running")
 
 
-def claim(table: Table, row_id: str, within: Claim | None = None) -> Claim | None:
-    """None if the row is not queued, as after a duplicate message."""
+def claim(table: Table, row_id: str | None = None, within: Claim | None = None) -> Claim | None:
+    """That row, or else the oldest that waits; `within` a job, the first of its parts that does.
+
+    None if there is none, as after a duplicate message.
+    """
     row = TABLES[table]
+    waits = and_(row.state == "queued", or_(row.paused_until.is_(None), row.paused_until < now()))
+    first = select(row.id).where(waits).order_by(row.id).limit(1)
+    if row_id:
+        first = first.filter_by(id=row_id)
+    if within:
+        first = first.filter_by(job_id=within.id)
     particular = (
-        {"started_at": func.coalesce(JobRow.started_at, now()), "stage": "Starting"}
+        {"started_at": func.coalesce(JobRow.started_at, now()), "stage": "Starting", "fraction": 0}
         if row is JobRow
         else {"job_attempt": within.attempt if within else None}
     )
-    with writing() as session:
-        attempt = session.scalar(
-            update(row)
-            .where(row.id == row_id, row.state == "queued")
-            .values(state="running", attempt=row.attempt + 1, lease_until=_lease(), **particular)
-            .returning(row.attempt)
-        )
-    return None if attempt is None else Claim(table, row_id, attempt)
-
-
-def claim_waiting_job() -> Claim | None:
-    """The oldest job that no worker has tried yet."""
-    with reading() as session:
-        waiting = select(JobRow.id).filter_by(state="queued", attempt=0).order_by(JobRow.id)
-        job_id = session.scalar(waiting.limit(1))
-    return claim("jobs", job_id) if job_id else None
+    while True:
+        # Looking first spares an idle worker SQLite's write lock.
+        with reading() as session:
+            found = session.scalar(first)
+        if found is None:
+            return None
+        with writing() as session:
+            attempt = session.scalar(
+                update(row)
+                .where(row.id == found, waits)
+                .values(
+                    state="running", attempt=row.attempt + 1, lease_until=_lease(), **particular
+                )
+                .returning(row.attempt)
+            )
+        if attempt:
+            return Claim(table, found, attempt)
 
 
 def renew(claim: Claim, progress: tuple[float, str] | None) -> bool:
@@ -94,49 +103,55 @@ def release(claim: Claim, crash: str | None = None) -> None:
         _release(session, claim, crash)
 
 
-def release_expired() -> None:
-    for table, row in TABLES.items():
-        expired = (
-            select(row.id, row.attempt)
-            .where(row.state == "running", row.lease_until < now())
-            .with_for_update(skip_locked=True)
-        )
-        with writing() as session:
-            for row_id, attempt in session.execute(expired).all():
-                _release(session, Claim(table, row_id, attempt), "its worker stopped answering")
+def pause(claim: Claim, outage: str, crash: str | None = None) -> None:
+    """Like `release`, but nobody takes the work for a moment."""
+    with writing() as session:
+        _release(session, claim, crash, f"Waiting: {outage}", after(_PAUSE_SECONDS))
 
 
-def resend_waiting() -> None:
-    """For a worker that is idle while rows are queued: their messages must have been lost."""
-    for table, row in TABLES.items():
-        overdue = (
-            select(row.id)
-            .where(row.state == "queued", row.sent_at < after(-_RESEND_SECONDS))
-            .order_by(row.id)
-            .limit(_RESEND_AT_ONCE)
-            .with_for_update(skip_locked=True)
-        )
-        with writing() as session:
-            row_ids = session.scalars(overdue).all()
-            if row_ids:
-                session.execute(update(row).where(row.id.in_(row_ids)).values(sent_at=now()))
-        send(table, *row_ids)
+class Sweeper:
+    """Releases leases that are still lapsed at a second look.
+
+    After a database outage or a laptop's sleep every lease has lapsed, though its holder is well.
+    The time between two looks lets it renew.
+    """
+
+    def __init__(self) -> None:
+        self._suspects: set[tuple[Claim, datetime | None]] = set()
+
+    def release_lapsed(self) -> None:
+        earlier, self._suspects = self._suspects, set()
+        with reading() as session:
+            self._suspects = {
+                (Claim(table, work.id, work.attempt), work.lease_until)
+                for table, row in TABLES.items()
+                for work in session.scalars(
+                    select(row).where(row.state == "running", row.lease_until < now())
+                )
+            }
+        for claim, _ in earlier & self._suspects:
+            release(claim, "its worker stopped answering")
 
 
-def _release(session: Session, claim: Claim, crash: str | None) -> None:
+def _release(
+    session: Session,
+    claim: Claim,
+    crash: str | None,
+    stage: str = "Interrupted; waiting for a worker",
+    paused_until: datetime | None = None,
+) -> None:
     row = claim.row
     crashes = session.scalar(select(row.crashes).where(claim.held).with_for_update())
     if crashes is None:
         return
     crashes += crash is not None
-    if crashes >= settings().job_attempts:
+    if crash and crashes >= settings().job_attempts:
         advice = "Try a smaller dataset, or ask the operator to read the worker's log."
         _fail(session, claim, f"Gave up after {crashes} attempts; on the last, {crash}. {advice}")
         return
-    waiting = {"stage": "Interrupted; waiting for a worker"} if row is JobRow else {}
-    session.execute(
-        update(row).where(claim.held).values(state="queued", crashes=crashes, **waiting)
-    )
+    shown = {"stage": stage} if row is JobRow else {}
+    requeue = update(row).where(claim.held).values(state="queued", crashes=crashes)
+    session.execute(requeue.values(paused_until=paused_until, **shown))
     session.execute(update(PartRow).where(claim.own_parts).values(state="queued"))
 
 
@@ -148,5 +163,5 @@ def _fail(session: Session, claim: Claim, error: str) -> None:
         session.execute(update(PartRow).where(claim.held).values(state="failed", error=error))
 
 
-def _lease() -> object:
+def _lease() -> datetime:
     return after(settings().lease_seconds)

@@ -21,7 +21,8 @@ class Work(Base):
     # The attempts that count towards giving up; a clean shutdown is not one of them.
     crashes: Mapped[int] = mapped_column(default=0)
     lease_until: Mapped[datetime | None]
-    sent_at: Mapped[datetime] = mapped_column(default=now)
+    # Set after an outage, so that the work is not tried again at once.
+    paused_until: Mapped[datetime | None]
     error: Mapped[str | None]
 
 

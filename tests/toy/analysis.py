@@ -31,6 +31,9 @@ def _trace(request, step):
     if request.trace:
         with Path(request.trace).open("a") as file:
             print(step, os.getpid(), file=file)
+        # A test holds a step here for as long as it likes.
+        while Path(f"{request.trace}.{step}").exists():
+            time.sleep(0.02)
 
 
 def _obey(request, faulty):
