@@ -15,7 +15,7 @@ import pytest
 from app.analyses import PACKAGES, demos
 from app.client import Client
 from app.client.demo import run_demo
-from tests.support.processes import Program, clean_environment, free_port, wait_until
+from tests.support.processes import Program, clean_environment, free_port
 from tests.support.service import SHELFWISE
 
 ROOT = Path(__file__).parents[1]
@@ -34,9 +34,7 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] 
 def demo(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("demo"), free_port()
     with Program([SHELFWISE, "demo", "--port", port], folder / "log", cwd=folder) as program:
-        wait_until(
-            lambda: re.search("The API key is in|stopped|Traceback", program.log()), 240, "the demo"
-        )
+        program.wait_ready(lambda: re.search("API key is in|stopped|Traceback", program.log()), 240)
         assert "The reports are ready" in program.log(), program.log()
         program.data_dir = folder / "shelfwise-data"
         program.key = (program.data_dir / "admin-key").read_text().strip()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from app.segmentation.sample import demo
-from tests.support.processes import Program, clean_environment, free_port, wait_until
+from tests.support.processes import Program, clean_environment, free_port
 from tests.support.servers import TOOLS, find_program
 from tests.support.service import answers
 
@@ -24,17 +24,8 @@ def install_wheel(folder):
     uv = find_program("uv", "run `make install`", *TOOLS.glob("uv-*/bin"))
     locked, venv = folder / "locked.txt", folder / "venv"
     run(uv, "build", "--quiet", "--wheel", "--out-dir", folder, cwd=ROOT)
-    run(
-        uv,
-        "export",
-        "--quiet",
-        "--locked",
-        "--no-emit-project",
-        "--no-hashes",
-        "-o",
-        locked,
-        cwd=ROOT,
-    )
+    versions_only = ["--locked", "--no-emit-project", "--no-hashes"]
+    run(uv, "export", "--quiet", *versions_only, "-o", locked, cwd=ROOT)
     run(uv, "venv", "--quiet", "--python", ROOT / ".venv/bin/python", venv, cwd=folder)
     [wheel] = folder.glob("*.whl")
     run(uv, "pip", "install", "--quiet", "--python", venv, "-c", locked, wheel, cwd=folder)
@@ -48,8 +39,8 @@ def test_the_wheel_migrates_runs_a_job_and_serves_its_report(tmp_path):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
 
-    with Program([shelfwise, "serve", "--port", port], tmp_path / "service.log", cwd=tmp_path):
-        wait_until(lambda: answers(f"{url}/readyz?strict=true"), 120, "the service")
+    with Program([shelfwise, "serve", "--port", port], tmp_path / "log", cwd=tmp_path) as service:
+        service.wait_ready(lambda: answers(f"{url}/readyz?strict=true"))
         run(shelfwise, "segment", "skus.parquet", "--url", url, "--out", "saved", cwd=tmp_path)
 
         assert answers(f"{url}/docs")

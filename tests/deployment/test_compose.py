@@ -12,7 +12,7 @@ import pytest
 
 from app.client import Client
 from app.segmentation.sample import demo
-from tests.support.processes import Program, clean_environment, free_ports, wait_until
+from tests.support.processes import Program, clean_environment, free_ports
 from tests.support.servers import TOOLS, NotInstalled, find_program
 from tests.support.service import SHELFWISE, answers
 
@@ -103,10 +103,11 @@ def test_its_commands_and_settings_make_a_working_service(services, postgres, tm
     migrate = program("migrate")
     subprocess.run(migrate.command, env=clean_environment(migrate.env), cwd=tmp_path, check=True)
     with ExitStack() as running:
-        for name in ["redis", "api", *["worker"] * services["worker"]["deploy"]["replicas"]]:
+        for name in ["redis", *["worker"] * services["worker"]["deploy"]["replicas"]]:
             running.enter_context(program(name))
+        server = running.enter_context(program("api"))
+        server.wait_ready(lambda: answers(f"{url}/readyz?strict=true"))
         api = running.enter_context(Client(url, SECRETS["SHELFWISE_API_KEY"]))
-        wait_until(lambda: answers(f"{url}/readyz?strict=true"), 120, "the service")
 
         sample = demo()
         for name, table in sample.datasets.items():

@@ -95,14 +95,16 @@ class Program:
             self.wait_ready()
         return self
 
-    def wait_ready(self):
+    def wait_ready(self, is_ready=None, timeout=120):
+        """Gives up at once if the program exits."""
+
         def ready():
             if self.popen.poll() is not None:
                 raise RuntimeError(f"{self.command[0]} exited with {self.popen.returncode}.")
-            return self.is_ready()
+            return (is_ready or self.is_ready)()
 
         try:
-            wait_until(ready, 120, f"{self.command[0]} to be ready")
+            wait_until(ready, timeout, f"{self.command[0]} to be ready")
         except BaseException as error:
             self.kill()
             error.add_note(self.log_tail())
