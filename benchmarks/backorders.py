@@ -116,6 +116,7 @@ def requests(small):
     with service() as running:
         model, _ = _train(running.client, table)
         url = f"{running.url}{PREFIX}/{model['name']}/predict"
+        running.client.request("POST", url, json={"records": [EXAMPLE_RECORD]})
         _load(url, running.key, 1)
         ours, _ = _load(url, running.key, seconds)
         explained, _ = _load(f"{url}?explain=true", running.key, seconds)
@@ -133,6 +134,7 @@ def latency(small):
         api = running.client
         model, _ = _train(api, table)
         url = f"{running.url}{PREFIX}/{model['name']}/predict"
+        running.client.request("POST", url, json={"records": [EXAMPLE_RECORD]})
         _load(url, running.key, 1)
         job = api.start(PREFIX, {"dataset_id": api.upload(table)["id"], "search": "full"})
         time.sleep(2)
@@ -192,8 +194,9 @@ def _for_peers(frame):
 
 class _Peer(Program):
     def __init__(self, table, folder):
+        settings = {"objective": "binary", "verbosity": -1, "num_threads": 1}
         data = lightgbm.Dataset(*_for_peers(table.to_pandas()))
-        booster = lightgbm.train({"objective": "binary", "verbosity": -1}, data, 500)
+        booster = lightgbm.train(settings, data, 500)
         booster.save_model(folder / "model.txt")
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"

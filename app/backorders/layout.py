@@ -1,6 +1,7 @@
 """From a table's rows to a model's features, the same way in training and in use."""
 
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -70,10 +71,7 @@ class FeatureBuilder:
         )
         self._fills = np.array([layout.fills.get(name, np.nan) for name in columns])
         self._no_fills = np.full(len(columns), np.nan)
-        self._codes = {
-            name: {value: code for code, value in enumerate(values)}
-            for name, values in layout.categories.items()
-        }
+        self._codes = {name: _spellings(values) for name, values in layout.categories.items()}
 
     def read(self, rows: Rows) -> np.ndarray:
         """The columns as numbers, with a code for each category."""
@@ -91,9 +89,14 @@ class FeatureBuilder:
         return self._look_up(distinct, name)[encoded.indices.to_numpy()]
 
     def _look_up(self, rows: Rows, name: str) -> np.ndarray:
-        codes = self._codes[name]
-        keys = rows.keys(name, among=codes)
-        return np.array([np.nan if k is None else codes.get(k, len(codes)) for k in keys], float)
+        codes, unknown = self._codes[name], len(self.layout.categories[name])
+
+        def code(key: str | None) -> float:
+            if key is None:
+                return np.nan
+            return codes[key] if key in codes else codes.get(_loosely(key), unknown)
+
+        return np.array([code(key) for key in rows.keys(name, among=codes)], float)
 
     def features(self, raw: np.ndarray) -> np.ndarray:
         """What the learners see."""
@@ -105,3 +108,13 @@ class FeatureBuilder:
 
     def _build(self, raw: np.ndarray, fills: np.ndarray) -> np.ndarray:
         return build_features(raw, self._unknown, fills, self._places, self._days, self._wanted)
+
+
+def _spellings(values: list[str]) -> dict[str, int]:
+    """Codes by exact value, and failing that by the commonest value that is spelt alike."""
+    exact = {value: code for code, value in enumerate(values)}
+    return {_loosely(value): code for value, code in reversed(exact.items())} | exact
+
+
+def _loosely(value: str) -> str:
+    return fold(normalize("NFKC", value))
