@@ -13,6 +13,7 @@ from app.errors import ShelfwiseError, StorageFull, Unavailable
 shutting_down = threading.Event()
 
 _POSTGRES_DISK_FULL = "53100"
+_POSTGRES_PAST_A_LIMIT = "54"
 _NO_SPACE = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
@@ -24,6 +25,8 @@ def explain(error: BaseException) -> ShelfwiseError | None:
         return StorageFull(
             "The server's disk is full. Delete datasets or models, or add space, and try again."
         )
+    if _is_bad_statement(error):
+        return None
     if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError) or (
         isinstance(error, exc.DBAPIError) and error.connection_invalidated
     ):
@@ -35,6 +38,14 @@ def describe(known: ShelfwiseError, error: BaseException) -> str:
     """For the log: with the cause, but not the query, whose parameters can hold secrets."""
     cause = getattr(error, "orig", None) or (error.__cause__ if error is known else error)
     return f"{known} ({cause!r})" if cause else str(known)
+
+
+def _is_bad_statement(error: BaseException) -> bool:
+    """The drivers call these operational too, but no wait would cure them."""
+    cause = getattr(error, "orig", None)
+    if isinstance(cause, sqlite3.Error):
+        return getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+    return str(getattr(cause, "sqlstate", None)).startswith(_POSTGRES_PAST_A_LIMIT)
 
 
 def _is_disk_full(error: BaseException) -> bool:

@@ -5,9 +5,10 @@ a busy worker therefore takes no message that an idle one could have had.
 """
 
 import logging
+import os
 import signal
-import sys
 import threading
+from typing import NoReturn
 
 from app.jobs import broker, leases
 from app.outages import describe, explain
@@ -18,19 +19,21 @@ from workers.supervisor import Supervisor
 log = logging.getLogger(__name__)
 
 
-def run_worker() -> None:
+def run_worker() -> NoReturn:
     """Works until Ctrl-C or SIGTERM."""
     with Supervisor(settings().worker_concurrency) as supervisor:
         for stop_signal in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop_signal, lambda *_: supervisor.stop())
-        # Celery takes seconds to stop, and holds nothing that the rows do not: it is left running.
         consumer = threading.Thread(target=_consume, args=[supervisor], daemon=True)
         consumer.start()
         with chores_running(supervisor):
-            while not supervisor.stopping:
+            while consumer.is_alive() and not supervisor.stopping:
                 consumer.join(0.05)
-                if not consumer.is_alive():
-                    sys.exit("Celery has stopped. Check SHELFWISE_BROKER_URL and the log above.")
+        if failed := not supervisor.stopping:
+            log.error("Celery has stopped; check SHELFWISE_BROKER_URL and the lines above")
+    # Celery takes seconds to stop, and holds nothing that the rows do not. A normal exit would
+    # run its finalizers on the connection that its thread is still using.
+    os._exit(int(failed))
 
 
 def _consume(supervisor: Supervisor) -> None:

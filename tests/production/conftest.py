@@ -1,0 +1,1 @@
+from tests.support.backends import empty, new_env  # noqa: F401

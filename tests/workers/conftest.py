@@ -1,0 +1,12 @@
+import pytest
+
+from tests.support.backends import empty, new_env  # noqa: F401
+from tests.support.deployment import Deployment, ToyJob
+
+
+@pytest.fixture(scope="module")
+def site(new_env, tmp_path_factory):  # noqa: F811
+    """An API with the toy's data, and no worker."""
+    with Deployment(tmp_path_factory.mktemp("site"), new_env()) as deployment:
+        ToyJob.upload_data(deployment.serve().client)
+        yield deployment
