@@ -3,12 +3,11 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from celery.beat import ScheduleEntry, Scheduler
 from sqlalchemy import delete
-from sqlalchemy.exc import SQLAlchemyError
 
 from app.db import after, new_id, now, writing
 from app.jobs import broker, leases
@@ -59,11 +58,15 @@ def _do(chore: Chore) -> None:
 @contextmanager
 def chores_running(supervisor: Supervisor) -> Iterator[None]:
     worker_id = new_id("worker")
+    stopping = threading.Event()
+    reporting = threading.Lock()
 
     def report_alive() -> None:
-        with writing() as session:
-            session.execute(delete(WorkerRow).where(WorkerRow.alive_until < now()))
-            session.merge(WorkerRow(id=worker_id, alive_until=after(settings().lease_seconds)))
+        outdated = (WorkerRow.id == worker_id) | (WorkerRow.alive_until < now())
+        with reporting, writing() as session:
+            session.execute(delete(WorkerRow).where(outdated))
+            if not stopping.is_set():
+                session.add(WorkerRow(id=worker_id, alive_until=after(settings().lease_seconds)))
 
     def take_unannounced() -> None:
         """Work whose message was lost, or that came back to the queue without one."""
@@ -76,13 +79,12 @@ def chores_running(supervisor: Supervisor) -> Iterator[None]:
             take_unannounced: 1,
             fire_due: 1,
             deliver_due: 1,
-            remove_leftovers: 5,
-            remove_abandoned_scratch: 10,
+            remove_leftovers: 2,
+            remove_abandoned_scratch: 2,
             remove_unused_copies: 600,
             broker.remove_consumed_messages: 60,
         }
     )
-    stopping = threading.Event()
 
     def keep_time() -> None:
         while not stopping.wait(max(beat.tick(), 0)):
@@ -94,5 +96,4 @@ def chores_running(supervisor: Supervisor) -> Iterator[None]:
         yield
     finally:
         stopping.set()
-        with suppress(SQLAlchemyError), writing() as session:
-            session.execute(delete(WorkerRow).filter_by(id=worker_id))
+        _do(report_alive)
