@@ -1,5 +1,7 @@
 """Which columns of a product master are its identifier and its features."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +9,18 @@ import numpy as np
 from app.errors import InvalidInput
 from app.segmentation.schemas import MAX_CATEGORICAL, MAX_FEATURES, SegmentationRequest
 from app.tables import Rows, TableFile, find_identifier, is_identifier
+from app.tables.names import listing
 
 _MOST_MISSING = 0.8
-# Whole numbers this close together are flags or status codes.
-_CODE_SPAN = 2
+_STATUS_CODES = (0, 1, 2)
+# Narrower than `names_category`, since a wrong match here would lose a measure such as `size`.
+_CATEGORY_NAME = re.compile(
+    r"(?!.*[ _](?:per|by|of|in)[ _]).*"
+    r"(?:status|category|class|group|type|department|dept|brand|family|zone|aisle|segment|colou?r)"
+    r"[ _.]*(?:no|nr|num|number|#)?\.?",
+    re.IGNORECASE,
+)
+_NAMES_IN_A_NOTE = 12
 
 
 @dataclass(frozen=True)
@@ -26,7 +36,7 @@ class Roles:
 
 
 def choose_roles(request: SegmentationRequest, file: TableFile) -> Roles:
-    """Judges content by the file's first batch, so it is quick whatever the size."""
+    """Judges most columns by the file's first batch, so it is quick whatever the size."""
     head = next(file.batches())
     id_column = file.require([request.id_column])[0] if request.id_column else None
     categorical = file.require(request.categorical)
@@ -62,15 +72,18 @@ def choose_roles(request: SegmentationRequest, file: TableFile) -> Roles:
     return Roles(id_column, measures, categories, weights, zero_means_missing, notes)
 
 
-def quoted(names: list[str], most: int = 12) -> str:
-    shown = ", ".join(f"'{name}'" for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
-
-
 def _default_measures(
     names: list[str], id_column: str | None, periods: list[str], file: TableFile, head: Rows
 ) -> tuple[list[str], list[str]]:
-    identifiers, words, empty, codes, demand, measures = [], [], [], [], [], []
+    def holds(name: str, test: Callable[[np.ndarray], np.bool_]) -> bool:
+        def passes(rows: Rows) -> bool:
+            values = rows.numbers([name])
+            return bool(test(values[~np.isnan(values)]))
+
+        # The head settles most columns, but a sorted file may begin with a long run of one value.
+        return passes(head) and passes(file.read([name]))
+
+    identifiers, words, empty, constant, codes, demand, measures = [], [], [], [], [], [], []
     for name in names:
         column = file.column(name)
         if name == id_column or is_identifier(head, name):
@@ -79,11 +92,13 @@ def _default_measures(
             raise InvalidInput(f"{column.problem} Or list the other columns in `features`.")
         elif column.missing > _MOST_MISSING * file.rows:
             empty.append(name)
-        elif column.type not in ("integer", "number", "boolean"):
+        elif column.type not in ("integer", "number", "boolean") or holds(name, _are_dates):
             words.append(name)
         elif name in periods:
             demand.append(name)
-        elif _is_code(name, file, head):
+        elif holds(name, _are_equal):
+            constant.append(name)
+        elif holds(name, _are_whole if _CATEGORY_NAME.fullmatch(name) else _are_status_codes):
             codes.append(name)
         else:
             measures.append(name)
@@ -96,21 +111,37 @@ def _default_measures(
     left_out = {
         "Left out as identifiers or index columns: {}.": identifiers,
         "Left out as text or dates: {}. To use a category, name it in `categorical`.": words,
-        "Left out as flags or status codes: {}. To use one, name it in `categorical`.": codes,
+        "Left out as flags or codes: {}. To use one, name it in `categorical`.": codes,
         f"Left out as over {_MOST_MISSING:.0%} empty: {{}}.": empty,
         "Used for XYZ classes only: {}.": demand,
     }
-    return measures, [note.format(quoted(names)) for note, names in left_out.items() if names]
+    notes = [
+        note.format(listing(names, _NAMES_IN_A_NOTE)) for note, names in left_out.items() if names
+    ]
+    # Constant columns are dropped, with their note, when the features are fitted.
+    return measures + constant, notes
 
 
-def _is_code(name: str, file: TableFile, head: Rows) -> bool:
-    def holds_codes(rows: Rows) -> bool:
-        values = rows.numbers([name])
-        known = values[~np.isnan(values)]
-        return bool(np.isin(known, np.arange(_CODE_SPAN + 1)).all())
+def _are_dates(values: np.ndarray) -> np.bool_:
+    """As ERPs write them: 20240131, and 0 for none."""
+    dates = values[values != 0]
+    if not ((dates >= 19000101) & (dates <= 99991231)).all():
+        return np.False_
+    months, days = dates // 100 % 100, dates % 100
+    valid = np.isin(months, range(1, 13)) & np.isin(days, range(1, 32))
+    return values.any() & valid.all()
 
-    # A sorted file may begin with a long run of zeros.
-    return holds_codes(head) and holds_codes(file.read([name]))
+
+def _are_equal(values: np.ndarray) -> np.bool_:
+    return (values == values[:1]).all()
+
+
+def _are_whole(values: np.ndarray) -> np.bool_:
+    return (values == values.round()).all()
+
+
+def _are_status_codes(values: np.ndarray) -> np.bool_:
+    return np.isin(values, _STATUS_CODES).all()
 
 
 def _is_category(name: str, file: TableFile, declared: bool) -> bool:
@@ -132,7 +163,7 @@ def _is_category(name: str, file: TableFile, declared: bool) -> bool:
 def _check_counts(measures: list[str], categories: list[str], file: TableFile) -> None:
     if not measures and not categories:
         raise InvalidInput(
-            f"None of the columns {quoted(file.names)} is a measure to segment by. Add columns "
+            f"None of the columns {listing(file.names)} is a measure to segment by. Add columns "
             "such as price or weight, or name the ones to use in `features` or `categorical`."
         )
     for kind, names, most in (

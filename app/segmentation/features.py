@@ -10,8 +10,9 @@ import numpy as np
 
 from app.errors import InvalidInput
 from app.segmentation import tails
-from app.segmentation.columns import Roles, quoted
+from app.segmentation.columns import Roles
 from app.tables import Rows
+from app.tables.names import listing
 
 # Two categories then differ by 0.71, a little less than the two ends of a numeric feature. That
 # is enough to shape the segments, while a long list of categories cannot drown the measures.
@@ -46,7 +47,8 @@ class Skus:
 class Measure:
     name: str
     weight: float
-    zero_means_missing: bool
+    unknowns: list[float]
+    """Values that stand for a gap."""
     median: float
     knee: float
     """See `tails.log_knee`."""
@@ -80,9 +82,13 @@ class Features:
         return np.array([measure.weight for measure in self.measures] + levels)
 
     def read(self, rows: Rows) -> Skus:
-        numbers = _read_numbers(
-            rows, {measure.name: measure.zero_means_missing for measure in self.measures}
-        )
+        return self.skus(rows, _read_numbers(rows, [measure.name for measure in self.measures]))
+
+    def skus(self, rows: Rows, numbers: np.ndarray) -> Skus:
+        """For a caller that has already read the measures. It gives up `numbers`."""
+        for position, measure in enumerate(self.measures):
+            for unknown in measure.unknowns:
+                numbers[numbers[:, position] == unknown, position] = np.nan
         return Skus(numbers, _read_codes(rows, self.categories))
 
     def points(self, skus: Skus) -> np.ndarray:
@@ -124,6 +130,7 @@ class _Findings:
     """The columns that needed each treatment."""
 
     constant: list[str] = field(default_factory=list)
+    placeholders: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     zeros: list[str] = field(default_factory=list)
     logged: list[str] = field(default_factory=list)
@@ -133,6 +140,7 @@ class _Findings:
     def notes(self) -> list[str]:
         notes = {
             "Dropped as constant: {}.": self.constant,
+            "Placeholders for unknown values count as gaps in {}.": self.placeholders,
             "Gaps were filled (imputed) with the median in {}.": self.gaps,
             "Zeros were taken at face value in {}. Where they stand for unknown values, "
             "name the column in `zero_means_missing`.": self.zeros,
@@ -146,12 +154,10 @@ class _Findings:
 
 def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, Skus, list[str]]:
     """Also returns `rows` as the features read them, and notes on what was done to the columns."""
-    numbers = _read_numbers(
-        rows, {name: name in roles.zero_means_missing for name in roles.measures}
-    )
+    numbers = _read_numbers(rows, roles.measures)
     findings = _Findings()
     measures = [
-        _fit_measure(name, values.copy(), roles, tame_tails, findings)
+        _fit_measure(name, values, roles, tame_tails, findings)
         for name, values in zip(roles.measures, numbers.T, strict=True)
     ]
     categories = [_fit_category(name, rows, roles, findings) for name in roles.categories]
@@ -159,20 +165,17 @@ def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, 
     constant = [name for name in roles.measures + roles.categories if name not in features.names]
     if not features.names:
         raise InvalidInput(
-            f"Every SKU has the same value in {quoted(constant)}, so there is nothing to segment. "
+            f"Every SKU has the same value in {listing(constant)}, so there is nothing to segment. "
             "Use columns in which the SKUs differ."
         )
     if constant:
         findings.constant = [f"'{name}'" for name in constant]
         numbers = np.ascontiguousarray(numbers[:, [bool(measure) for measure in measures]])
-    return features, Skus(numbers, _read_codes(rows, features.categories)), findings.notes()
+    return features, features.skus(rows, numbers), findings.notes()
 
 
-def _read_numbers(rows: Rows, zero_means_missing: dict[str, bool]) -> np.ndarray:
-    numbers = rows.numbers(list(zero_means_missing))
-    for position, applies in enumerate(zero_means_missing.values()):
-        if applies:
-            numbers[numbers[:, position] == 0, position] = np.nan
+def _read_numbers(rows: Rows, names: list[str]) -> np.ndarray:
+    numbers = rows.numbers(names)
     return numbers.clip(-LARGEST, LARGEST, out=numbers)
 
 
@@ -187,9 +190,14 @@ def _read_codes(rows: Rows, categories: list[Category]) -> np.ndarray:
 def _fit_measure(
     name: str, values: np.ndarray, roles: Roles, tame_tails: bool, findings: _Findings
 ) -> Measure | None:
-    gaps = np.isnan(values)
-    known = values[~gaps] if gaps.any() else values
-    known.sort()
+    ordered = np.sort(values)
+    known = ordered[: ordered.searchsorted(np.nan)]
+    unknowns = tails.placeholders(known) if tame_tails else []
+    findings.placeholders += [f"'{name}' ({value:.0f})" for value in unknowns]
+    if name in roles.zero_means_missing:
+        unknowns.append(0.0)
+    if unknowns:
+        known = known[~np.isin(known, unknowns)]
     # Scaling would blow up the rounding noise of a computed constant to the whole range.
     if not len(known) or math.isclose(known[0], known[-1], rel_tol=1e-12, abs_tol=1e-30):
         return None
@@ -218,7 +226,7 @@ def _fit_measure(
     return Measure(
         name=name,
         weight=roles.weights.get(name, 1.0),
-        zero_means_missing=name in roles.zero_means_missing,
+        unknowns=unknowns,
         median=median,
         knee=knee,
         low=float(scaled[first]),

@@ -86,7 +86,8 @@ class SegmentationRequest(TrainingRequest):
     zero_means_missing: list[ColumnName] = Field(default=[], max_length=MAX_FEATURES)
     """Features in which 0 stands for an unknown value."""
     tame_tails: bool = True
-    """Put heavy-tailed features on a logarithmic scale, and cap extreme values."""
+    """Put heavy-tailed features on a logarithmic scale, cap extreme values, and read placeholders
+    such as -99 as gaps."""
     k: list[SegmentCount] | None = Field(default=None, min_length=1, max_length=MAX_SEGMENTS)
     """The numbers of segments to try. By default 2 to 9."""
     components: list[ComponentCount] | None = Field(

@@ -12,9 +12,9 @@ from app.analysis import Scored, StoredModel
 from app.clustering.kmeans import nearest
 from app.parallel import threads
 from app.segmentation.classes import LETTERS, Abc, Xyz
-from app.segmentation.columns import quoted
 from app.segmentation.features import Features, Skus
 from app.tables import Rows
+from app.tables.names import listing
 
 SEGMENTER_FILE = "segmenter.npz"
 
@@ -66,11 +66,11 @@ class Segmenter:
         notes = []
         if (gaps := np.isnan(skus.numbers)).any():
             names = [features.measures[i].name for i in np.flatnonzero(gaps.any(axis=0))]
-            notes.append(f"Gaps in {quoted(names)} were filled with the training median.")
+            notes.append(f"Gaps in {listing(names)} were filled with the training median.")
         for name, classifier in self.pipeline.classifiers.items():
             if absent := [column for column in classifier.columns if not rows.find(column)]:
                 columns[name] = [None] * len(rows)
-                notes.append(f"`{name}` is empty. To get it, also send {quoted(absent)}.")
+                notes.append(f"`{name}` is empty. To get it, also send {listing(absent)}.")
             else:
                 columns[name] = LETTERS[name][classifier.codes(rows)].tolist()
         return Scored(columns, notes)

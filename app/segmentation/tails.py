@@ -4,6 +4,8 @@ Zeros are set aside in every judgement: they often fill most of a column, and sa
 the shape of the rest.
 """
 
+import re
+
 import numpy as np
 
 _TAIL_SHARE = 0.01
@@ -12,6 +14,28 @@ _HEAVY_RATIO = 30
 _BULK_SHARE = 0.9
 _BULK_SKEW = 0.5
 _FEWEST_VALUES = 8
+_NINES = re.compile(r"-9{2,}|9{3,}")
+_PLACEHOLDER_RATIO = 10
+
+
+def placeholders(ordered: np.ndarray) -> list[float]:
+    """Values such as -99 and 9999, which exports write for "unknown". `ordered` ascends.
+
+    One counts if it is too common to be capped, and is ten times the size of every other value
+    or the only negative one. A rare one stays an extreme value, and so shows as an outlier.
+    """
+    ends = [end for end in (*ordered[:1], *ordered[-1:]) if _NINES.fullmatch(f"{end:.15g}")]
+    others = ordered[~np.isin(ordered, ends)] if ends else ordered
+    # Beside a single other value, it is all that the column has to say.
+    if not len(others) or others[0] == others[-1]:
+        return []
+    far = _PLACEHOLDER_RATIO * max(-others[0], others[-1])
+    return [
+        float(end)
+        for end in ends
+        if np.count_nonzero(ordered == end) > np.ceil(_TAIL_SHARE * len(ordered))
+        and (abs(end) > far or end < 0 <= others[0])
+    ]
 
 
 def log_knee(values: np.ndarray) -> float:

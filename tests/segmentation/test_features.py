@@ -26,6 +26,10 @@ def spoilt(values, *wrong):
     [
         ({"index": np.arange(ROWS), "item_id": RNG.permutation(ROWS) * 7}, "identifiers"),
         ({"active": RNG.random(ROWS) < 0.5, "status": RNG.integers(0, 3, ROWS)}, "flags"),
+        ({"Status": RNG.integers(1, 4, ROWS), "dept_no": RNG.integers(1, 9, ROWS)}, "codes: 'S"),
+        ({"created": RNG.choice([0, 20190304, 20211212, 99991231], ROWS)}, "dates: 'created'"),
+        ({"currency": np.ones(ROWS)}, "constant: 'currency'"),
+        ({"a": spoilt(A, *[-99] * 15), "b": spoilt(B, *[9999] * 15)}, "'a' (-99), 'b' (9999)"),
         ({"brand": BRANDS}, "text or dates: 'brand'"),
         ({"vat": A * 0.2 / A}, "constant: 'vat'"),
         ({"rare": spoilt(np.full(ROWS, np.nan), 1.5, 9.5)}, "empty: 'rare'"),
@@ -61,8 +65,31 @@ def test_a_small_distant_group_is_no_tail(segment):
     assert 40 in model.result["chosen"]["sizes"]
 
 
+def test_item_numbers_under_an_unknown_name_are_the_id(segment):
+    numbers = 100_000 + np.random.default_rng(0).choice(900_000, ROWS, replace=False)
+    result = segment({"StockItem": numbers} | CLEAN).result
+    assert result["id_column"] == "StockItem"
+    assert [feature["name"] for feature in result["features"]] == list(CLEAN)
+
+
 def test_flags_serve_when_there_is_nothing_else(segment):
-    assert agreement(segment({"fragile": TRUTH > 1, "chilled": TRUTH % 2})) == 1
+    table = {"fragile": TRUTH > 1, "chilled": TRUTH % 2, "vat": np.full(ROWS, 19)}
+    assert agreement(segment(table)) == 1
+
+
+def test_measures_are_not_taken_for_codes_dates_or_placeholders(segment):
+    table = {
+        "Outbound number": A.round(),
+        "units_paid": B.round(),
+        "items_per_group": C.round(),
+        "price_class": C,
+        "revenue": (A * 3e6).round(),
+        "price": spoilt(A * 30, *[999] * 50),
+        "margin": spoilt(B - 12, *[-99] * 50) * np.where(np.arange(ROWS) < 50, 1, 9),
+    }
+    model = segment(table, k=[2], components=[0])
+    assert [feature["name"] for feature in model.result["features"]] == list(table)
+    assert "Placeholders" not in " ".join(model.notes)
 
 
 @pytest.mark.parametrize("levels", [["toys", "food", "wine", "home"], [10, 20, 11, 35]])

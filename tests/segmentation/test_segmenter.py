@@ -41,6 +41,14 @@ def test_a_capped_training_value_is_an_outlier(segment):
     assert np.flatnonzero(outliers).tolist() == [0]
 
 
+def test_a_placeholder_is_a_gap_in_assignment_too(segment):
+    price = np.concatenate([[-99] * 9, np.random.default_rng(0).normal([10, 20, 20] * 60)])
+    model = segment({"price": price})
+    placeholder, gap = pa.table(score(model, [{"price": -99}, {"price": None}]).columns).to_pylist()
+    assert placeholder == gap
+    assert gap["segment"] == model.table("assignments")["segment"][0].as_py() == 1
+
+
 def test_a_sparse_record_is_placed_with_notes(segment):
     model = segment(MASTER, **OPTIONS)
     record = {f["name"]: MASTER[f["name"]][0].as_py() for f in model.result["features"]}
