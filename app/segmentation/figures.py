@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FixedLocator, FuncFormatter
 
@@ -22,6 +23,7 @@ _GRID_COLUMNS = 20
 _GRID_ROWS = 6
 _DOTS = 2_000
 _COLOURS = 12
+_TITLE_LENGTH = 56
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ def profiles(view: View) -> list[Chart]:
         centre=0,
         format="{:+z.1f}",
     )
+    # A label cut to the usual length would lose its second trait.
+    ax.set_yticklabels([charts.shorten(title(segment), _TITLE_LENGTH) for segment in segments])
     caption = (
         "What sets each segment apart: blue is above the average of all SKUs and orange below, "
         "in standard deviations."
@@ -135,25 +139,17 @@ def pairs(view: View) -> list[Chart]:
     if not combinations:
         return []
     figure, axes = _panels(len(combinations), 2.5 if len(combinations) > 1 else 4, view)
-    segments = view.portrait.segments[:_DOTS]
+    palette = {segment.segment: colour for segment, colour in view.coloured()}
+    # In the sample's random order, so that no segment is painted over the others.
+    dots = np.flatnonzero(np.isin(view.portrait.segments, list(palette)))[:_DOTS]
+    colours = to_rgba_array([palette[own] for own in view.portrait.segments[dots]], 0.6)
     for ax, (x, y) in zip(axes, combinations, strict=True):
-        across, up = view.scaled(x)[:_DOTS], view.scaled(y)[:_DOTS]
-        for segment, colour in view.coloured():
-            own = segments == segment.segment
-            ax.plot(
-                across[own],
-                up[own],
-                "o",
-                markersize=3,
-                markeredgewidth=0,
-                alpha=0.6,
-                color=colour,
-                rasterized=True,
-            )
+        across, up = view.scaled(x)[dots], view.scaled(y)[dots]
+        ax.scatter(across, up, s=9, c=colours, linewidths=0, rasterized=True)
         _label_axis(ax.xaxis, view.features.measures[x])
         _label_axis(ax.yaxis, view.features.measures[y])
     _legend(figure, view)
-    return [Chart(figure, "Each dot is a SKU." + view.scope(len(shown), len(segments)))]
+    return [Chart(figure, "Each dot is a SKU." + view.scope(len(shown), len(dots)))]
 
 
 def distributions(view: View) -> list[Chart]:
@@ -209,7 +205,7 @@ def _panels(count: int, height: float, view: View) -> tuple[Any, list[Axes]]:
 
 def _legend(figure: Any, view: View) -> None:
     swatches = [Rectangle((0, 0), 1, 1, color=colour) for _, colour in view.coloured()]
-    names = [charts.shorten(title(segment), 70) for segment, _ in view.coloured()]
+    names = [charts.shorten(title(segment), _TITLE_LENGTH) for segment, _ in view.coloured()]
     figure.legend(swatches, names, loc="outside lower center", ncols=2)
 
 

@@ -20,6 +20,8 @@ _DIMENSION = re.compile(
     rf"(?:(?:gross|net|unit|item|product|pal|pallet|case|pack) ?)*({'|'.join(_ADJECTIVES)})"
 )
 _UNIT = re.compile(r" \(?(?:g|kg|lbs?|oz|mm|cm|m|days|eur|usd|gbp)\)?$")
+_DURATION = re.compile(r".* (?:life|time)")
+_COUNT = re.compile(r"number of (.+)|((?:units|items|pieces|cases) per .+)")
 _MOSTLY = 0.6
 _NEARLY_ALL = 0.9
 _ROWS_A_SEGMENT = 5_000
@@ -97,5 +99,14 @@ def _measure_phrases(
     if measure.flag:
         above = text if zeros <= 1 - _NEARLY_ALL else f"more often {text}"
         return above, f"not {text}" if zeros >= _NEARLY_ALL else f"less often {text}"
-    above, below = adjectives or (f"high {text}", f"low {text}")
+    above, below = adjectives or _more_and_less(text)
     return above, f"zero {text}" if zeros >= _NEARLY_ALL else below
+
+
+def _more_and_less(text: str) -> tuple[str, str]:
+    if _DURATION.fullmatch(text):
+        return f"long {text}", f"short {text}"
+    if count := _COUNT.fullmatch(text):
+        things = count[1] or count[2]
+        return f"many {things}", f"few {things}"
+    return f"high {text}", f"low {text}"

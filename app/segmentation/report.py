@@ -18,6 +18,10 @@ _VERDICTS = (
     (0.25, "They shade into each other, so SKUs near a border could go either way."),
     (-1.0, "The SKUs form no natural groups, so treat these as a convenient split only."),
 )
+_CLASS_MEANINGS = {
+    "A": "A SKUs bring most of the value, B the next part and C the remainder.",
+    "X": "X SKUs have steady demand, Y varying demand and Z erratic demand or none.",
+}
 
 
 def render(model: StoredModel) -> str:
@@ -53,10 +57,14 @@ def _conclusion(result: SegmentationResult) -> str:
 
 def _stats(result: SegmentationResult) -> list[Stat]:
     outliers = sum(segment.outliers for segment in result.segments)
+    chosen = result.chosen
+    scale = "separation, at best 1"
+    if chosen.components:
+        scale = f"{number(chosen.silhouette_all_features, 3)} on all features"
     return [
         Stat("SKUs", number(result.rows), f"compared on {len(result.features)} features"),
-        Stat("Segments", number(result.chosen.k), f"from {len(result.candidates)} candidates"),
-        Stat("Silhouette", number(result.chosen.silhouette, 3), "separation, at best 1"),
+        Stat("Segments", number(chosen.k), f"from {len(result.candidates)} candidates"),
+        Stat("Silhouette", number(chosen.silhouette, 3), scale),
         Stat("Outliers", number(outliers), "fit no segment well"),
     ]
 
@@ -80,9 +88,8 @@ def _segments(view: figures.View) -> Section:
         )
         for category in view.features.categories
     ]
-    return Section(
-        "The segments", [overview, *[Text(medians)] * bool(shown), *mixes, *figures.profiles(view)]
-    )
+    key = [Text(medians)] if shown else []
+    return Section("The segments", [overview, *key, *mixes, *figures.profiles(view)])
 
 
 def _mix(segment: SegmentationSegment, category: str) -> str:
@@ -92,19 +99,12 @@ def _mix(segment: SegmentationSegment, category: str) -> str:
 
 def _classes(result: SegmentationResult) -> Section:
     letters = list(result.segments[0].classes)
-    valued = "A" in letters
-    meanings = [
-        *["A SKUs bring most of the value, B the next part and C the remainder."] * valued,
-        *["X SKUs have steady demand, Y varying demand and Z erratic demand or none."]
-        * ("X" in letters),
-    ]
-    table = Table(
-        ["Segment", *["Share of value"] * valued, *letters],
-        [
-            [figures.title(s), *[percent(s.value_share)] * valued, *s.classes.values()]
-            for s in result.segments
-        ],
-    )
+    meanings = [meaning for letter, meaning in _CLASS_MEANINGS.items() if letter in letters]
+    columns: dict[str, list[str | int]] = {"Segment": [figures.title(s) for s in result.segments]}
+    if "A" in letters:
+        columns["Share of value"] = [percent(s.value_share) for s in result.segments]
+    columns |= {letter: [s.classes[letter] for s in result.segments] for letter in letters}
+    table = Table(list(columns), list(zip(*columns.values(), strict=True)))
     return Section("SKUs by class", [Text(" ".join(meanings)), table] if letters else [])
 
 
@@ -158,7 +158,7 @@ def _choice(result: SegmentationResult) -> Section:
             [
                 c.rank,
                 c.k,
-                figures.projection_name(c) + " (rejected)" * bool(c.rejected),
+                figures.projection_name(c) + (" (rejected)" if c.rejected else ""),
                 number(c.silhouette, 3),
                 number(c.silhouette_all_features, 3),
                 c.sizes[-1],
@@ -168,7 +168,5 @@ def _choice(result: SegmentationResult) -> Section:
         highlight={listed.index(chosen)},
     )
     rejections = [f"{c.k} segments: {c.rejected}" for c in listed if c.rejected]
-    return Section(
-        "Why these segments",
-        [Text(explanation), table, *[Bullets(rejections)] * bool(rejections), figures.grid(result)],
-    )
+    reasons = [Bullets(rejections)] if rejections else []
+    return Section("Why these segments", [Text(explanation), table, *reasons, figures.grid(result)])

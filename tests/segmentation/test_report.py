@@ -17,6 +17,14 @@ def test_the_report_has_every_part_and_keeps_text_as_text(segment, revise):
     assert "<img src=x" not in page
 
 
+def test_the_headline_of_a_projection_also_gives_the_fair_silhouette(segment, revise):
+    name = "Slow sellers that are kept for the contract customers"
+    model = revise(segment(product_master(200), k=[3], components=[2]), names={1: name})
+    page = render(model)
+    assert f"{model.result['chosen']['silhouette_all_features']:.3f} on all features" in page
+    assert "\N{HORIZONTAL ELLIPSIS}" not in page
+
+
 @pytest.mark.parametrize("column", [[1.5, 9.5] * 5, ["toys", "food"] * 5])
 def test_one_feature_of_either_kind_has_a_report(segment, column):
     assert "fall into 2 segments" in render(segment({"only": column}, features=["only"]))

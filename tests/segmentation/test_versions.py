@@ -37,6 +37,12 @@ def test_labels_are_plain_words(segment):
     assert labels == ["light, low unit price", "heavy, high unit price"]
 
 
+def test_durations_are_long_and_counts_are_many(segment):
+    table = {"lead_time_days": [3, 4, 30, 31, 32], "Number of units": [90, 91, 5, 5, 6]}
+    labels = [set(s["label"].split(", ")) for s in segment(table).result["segments"]]
+    assert labels == [{"long lead time", "few units"}, {"short lead time", "many units"}]
+
+
 def test_numbers_depend_on_neither_seed_nor_row_order(segment):
     shuffled = MASTER.take(np.random.default_rng(0).permutation(len(MASTER)))
     assert by_family(segment(MASTER), MASTER) == by_family(segment(shuffled, seed=5), shuffled)
