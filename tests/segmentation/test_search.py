@@ -3,6 +3,7 @@ from typing import get_type_hints
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.preprocessing import minmax_scale
@@ -15,18 +16,18 @@ from app.segmentation.sample import blobs
 from tests.support.local import run_task
 
 
-@pytest.mark.parametrize(("k", "components"), [(2, 0), (4, 2), (7, 3)])
-def test_both_silhouettes_agree_with_scikit_learn(segment, revise, k, components):
-    table, _ = blobs(900, spread=0.6)
+@pytest.mark.parametrize(("rows", "k", "components"), [(900, 2, 0), (900, 4, 2), (20_000, 7, 3)])
+def test_both_silhouettes_agree_with_scikit_learn(segment, revise, rows, k, components):
+    table, _ = blobs(rows, spread=0.6)
     model = revise(segment(table, components=[0, 2, 3]), k=k, components=components)
     scaled = minmax_scale(table.drop_columns("sku").to_pandas())
     projected = PCA(components).fit_transform(scaled) if components else scaled
     labels, chosen = model.table("assignments")["segment"], model.result["chosen"]
-    assert model.result["silhouette_rows"] == 900
-    assert chosen["silhouette"] == pytest.approx(silhouette_score(projected, labels), abs=1e-5)
-    assert chosen["silhouette_all_features"] == pytest.approx(
-        silhouette_score(scaled, labels), abs=1e-5
-    )
+    assert model.result["silhouette_rows"] == rows
+    with config_context(working_memory=32):
+        expected = [silhouette_score(points, labels) for points in (projected, scaled)]
+    found = [chosen["silhouette"], chosen["silhouette_all_features"]]
+    assert found == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_large_table_is_sampled_yet_counted_whole(segment):
