@@ -19,6 +19,7 @@ from app.forecasting.stored import Example
 
 _EXAMPLE_RANKS = (0.1, 0.37, 0.63, 0.9)
 _EXAMPLE_PERIODS = 104
+_PERIODS_BEFORE_TEST = 20
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ class Outcome:
         rows = np.flatnonzero(~np.isnan(errors) & (sold >= np.median(sold)))
         rows = rows[np.argsort(errors[rows])]
         places = sorted({int(rank * len(rows)) for rank in _EXAMPLE_RANKS}) if len(rows) else []
-        shown = np.arange(panel.periods)[-_EXAMPLE_PERIODS:]
+        start = max(self.cells.origins[0] - _PERIODS_BEFORE_TEST, 0)
+        shown = np.arange(start, panel.periods)[-_EXAMPLE_PERIODS:]
 
         def tested(values: np.ndarray) -> np.ndarray:
             return np.r_[np.full(self.cells.origins[0], np.nan), values[one_step]][shown]

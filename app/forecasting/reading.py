@@ -153,9 +153,7 @@ def read(
         values_by_series = zip(*map(related.keys, columns.related), strict=True)
         families = [KEY_SEPARATOR.join(map(str, values)) for values in values_by_series]
 
-    pairs = np.sort(
-        located.series[inside].astype(np.int64) << 32 | layout.days[inside] - NO_DAY // 2
-    )
+    series_days = np.sort(located.series[inside].astype(np.int64) * 2**32 + layout.days[inside])
     returns = sum(
         (rows.numbers([columns.units]) < 0).sum() for rows in file.batches([columns.units])
     )
@@ -164,7 +162,7 @@ def read(
         f"Rows left out for lying outside the whole periods with sales, "
         f"{timeline.date(start)} to {timeline.date(stop - 1)}": (named & ~inside).sum(),
         "Duplicate rows of a series and date, with units added and prices averaged": (
-            pairs[1:] == pairs[:-1]
+            np.diff(series_days) == 0
         ).sum(),
         "Returns (rows with negative units), set against the sales of their period": returns,
     }

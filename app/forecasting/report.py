@@ -18,7 +18,7 @@ def render(model: StoredModel) -> str:
     accuracy = result.accuracy
     stats = [
         Stat("Series", number(result.series), f"sales up to {result.history.last}"),
-        Stat("Relative error", number(accuracy.gmrmae, 3), "GMRMAE; seasonal naive is 1"),
+        Stat("Relative error", number(accuracy.gmrmae, 3), "seasonal naive scores 1"),
         Stat("Total bias", _signed(accuracy.bias), "forecast against sales"),
         Stat("Inside the 80% interval", percent(accuracy.coverage), "of actual sales"),
     ]

@@ -1,6 +1,7 @@
 """The update job: new sales join the history, and the methods already chosen are fitted again."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +34,10 @@ def _prepare(request: ForecasterUpdate, inputs: Inputs) -> tuple[Layout, Timelin
     layout = reading.lay_out(inputs.datasets[request.dataset_id], params.columns)
     if timeline.daily and layout.weekly_rows and layout.last_day - layout.first_day >= 14:
         raise InvalidInput("The model forecasts days, but the new sales are weekly. Upload days.")
+
+    if layout.first_day == layout.last_day and (layout.last_day - first_day) % timeline.step:
+        # One date that ends no week is a day's sales, not a week's.
+        layout = replace(layout, weekly_rows=False)
 
     start, stop = layout.span(timeline)
     # A new week counts as whole though its first days had no sales. A restated one does not.

@@ -46,3 +46,9 @@ def test_sending_weeks_again_replaces_them(model, market, tmp_path):
 def test_a_hole_before_the_new_weeks_is_refused(model, market, tmp_path):
     with pytest.raises(InvalidInput, match=r"end on 2024-04-21.*begin on 2024-05-05"):
         update(model, market.between(121, 123).to_pandas(), tmp_path)
+
+
+def test_one_day_does_not_pass_for_a_week(model, market, tmp_path):
+    new = market.between(120, 121).to_pandas()
+    with pytest.raises(InvalidInput, match="no whole week"):
+        update(model, new.assign(week=new.week - pd.Timedelta(days=6)), tmp_path)

@@ -33,7 +33,6 @@ def search(values: np.ndarray, season: int) -> Dynamics:
         period=season,
         allowmean=False,
         allowdrift=False,
-        approximation=False,
     )["model"]
     return innovations_form(model["phi"], model["theta"], model["delta"])
 
