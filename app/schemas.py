@@ -12,8 +12,19 @@ from app.errors import InvalidInput
 Shape = TypeVar("Shape", bound=BaseModel)
 
 # A name is part of URLs, where `@` and `/` have a meaning of their own.
-ModelName = Annotated[str, StringConstraints(pattern=r"^\w[\w .-]*$", max_length=100)]
-DatasetName = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f/]+$", max_length=200)]
+_MODEL_NAME = r"^\w[\w .-]*$"
+_DATASET_NAME = r"^[^\x00-\x1f/]+$"
+ID_CURSOR = r"^[a-z]+_[0-9a-f]{24}$"
+ROW_CURSOR = r"^[0-9]{1,15}$"
+_IN_WORDS = {
+    _MODEL_NAME: "Use letters, digits, spaces, dots and dashes, starting with a letter or digit",
+    _DATASET_NAME: "Use one line of text with no slash",
+    ID_CURSOR: "Send the `next` of the page before",
+    ROW_CURSOR: "Send the `next` of the page before",
+}
+
+ModelName = Annotated[str, StringConstraints(pattern=_MODEL_NAME, max_length=100)]
+DatasetName = Annotated[str, StringConstraints(pattern=_DATASET_NAME, max_length=200)]
 
 
 class Strict(BaseModel):
@@ -75,4 +86,5 @@ def _describe(fault: Mapping[str, Any]) -> str:
             message = fault["msg"].removeprefix("Value error, ").rstrip(".")
             return f"{field}: {message}." if path else f"{message}."
         case _:
-            return f"{field} is {reprlib.repr(fault['input'])}. {fault['msg']}."
+            advice = _IN_WORDS.get(fault.get("ctx", {}).get("pattern"), fault["msg"])
+            return f"{field} is {reprlib.repr(fault['input'])}. {advice}."

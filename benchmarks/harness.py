@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import signal
 import tempfile
 import threading
 import time
@@ -88,6 +89,8 @@ def main(parts: Mapping[str, Callable[[bool], None]]) -> None:
     parser.add_argument("parts", nargs="*", metavar="part", help=", ".join(parts))
     parser.add_argument("--small", action="store_true", help="a quick run on small inputs")
     args = parser.parse_args()
+    # So that the services that a part has started are stopped too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if unknown := set(args.parts) - set(parts):
         parser.error(f"no part is called {', '.join(sorted(unknown))}")
     for name in args.parts or parts:

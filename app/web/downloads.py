@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse
 from pydantic import Field
 from starlette.types import Receive, Scope, Send
 
-from app.schemas import Strict
+from app.schemas import ROW_CURSOR, Strict
 from app.scratch import scratch
 from app.tables import Format, TableFile, export, to_records
 from app.web.paging import Page
@@ -31,7 +31,7 @@ class TableQuery(Strict):
     format: Literal["json", "csv", "parquet", "xlsx"] = "json"
     """JSON comes in pages; the other formats hold the whole table."""
     limit: int = Field(default=1000, ge=1, le=10_000)
-    cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,15}$")
+    cursor: str | None = Field(default=None, pattern=ROW_CURSOR)
     """The `next` of the page before."""
 
 

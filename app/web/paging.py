@@ -6,14 +6,14 @@ from sqlalchemy import Select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from app.db import reading
-from app.schemas import Answer, Strict
+from app.schemas import ID_CURSOR, Answer, Strict
 
 Item = TypeVar("Item")
 
 
 class Paging(Strict):
     limit: int = Field(default=100, ge=1, le=1000)
-    cursor: str | None = None
+    cursor: str | None = Field(default=None, pattern=ID_CURSOR)
     """The `next` of the page before."""
 
 

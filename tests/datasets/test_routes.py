@@ -79,6 +79,7 @@ def test_rows_and_lists_come_in_pages(toys, name):
     first = toys.find(f"/v1/datasets?name={name}&limit=2")
     second = toys.find(f"/v1/datasets?name={name}&limit=2&cursor={first['next']}")
     assert (first["items"] + second["items"], second["next"]) == (datasets[::-1], None)
+    assert "`next`" in problem(toys.http.get("/v1/datasets?cursor=zz"), 422)
 
 
 def test_a_name_means_its_newest_upload(toys, name):

@@ -61,7 +61,7 @@ def test_repeats_with_one_idempotency_key_make_one_job(toys, name):
         (TRAIN | {"colum": "x"}, "`colum` is not known"),
         (TRAIN | {"column": "weight"}, "weight"),
         (TRAIN | {"seed": "soon"}, "`seed` is 'soon'"),
-        (TRAIN | {"name": "a@1"}, "`name`"),
+        (TRAIN | {"name": "a@1"}, "`name` is 'a@1'. Use letters"),
         ({"dataset_id": "thr\0ee"}, "NUL"),
     ],
 )

@@ -28,7 +28,7 @@ def test_every_row_is_scored_in_order(toys, name, rows):
         (b"y\n1\n", {}, "x"),
         (b"x\n1\n", {"model": "absent"}, "'absent'"),
         (b"x\n1\n", {"options": {"scales": 2}}, "`scales`"),
-        (b"x\n" + b"1\n" * 500 + b"many\n" + b"1\n" * 5, {}, "many"),
+        (b"x\n" + b"2\n" * 500 + b"many\n" + b"1\n" * 5, {}, "many"),
     ],
     ids=["column", "model", "option", "late value"],
 )
