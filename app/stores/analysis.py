@@ -5,13 +5,11 @@ import numpy as np
 from app.analysis import Analysis, Fitted, Inputs, Run, StoredModel, Task
 from app.clustering import naming
 from app.errors import InvalidInput
-from app.stores.chain import read_ready
 from app.stores.forest import fit_forest
 from app.stores.lines import check_amounts
 from app.stores.masters import read_stores
 from app.stores.model import Clustering, Study
 from app.stores.publish import publish
-from app.stores.rollup import open_sales
 from app.stores.schemas import (
     StoreAssignOptions,
     StoreClusteringRequest,
@@ -22,15 +20,12 @@ from app.stores.schemas import (
     StoreMigrationRequest,
 )
 from app.stores.scorer import StoreScorer
-from app.stores.search import Market, can_divide, search_market
+from app.stores.search import Market, search_market
 from app.stores.selection import Wishes
 from app.stores.settle import Choice
-from app.stores.study import conduct, resolve_wishes, too_few_stores
+from app.stores.study import conduct, rehearse
 from app.stores.variables import Figures, History
 from app.tables import TableFile
-
-# Counting the stores and days of more lines than this would keep the client waiting.
-_QUICK_LINES = 1_000_000
 
 
 def check_training(request: StoreClusteringRequest, inputs: Inputs) -> None:
@@ -41,20 +36,9 @@ def check_training(request: StoreClusteringRequest, inputs: Inputs) -> None:
     if master := request.stores:
         read_stores(inputs.datasets[master.dataset_id], master, (), [])
     _check_types(file, columns)
-    if "date" not in columns:
-        if not master:
-            file.require(request.variables.exclude)
-        chain, history, _ = read_ready(request, inputs.datasets, [])
-        resolve_wishes(request.variables, chain, history.figures.names)
-        stores = len(chain.stores)
-    elif file.rows <= _QUICK_LINES or request.min_cluster_size:
-        with open_sales(file, columns) as sales:
-            sales.days_within(request.period.start, request.period.end)
-            stores = len(sales.stores)
-    else:
-        return
-    if not can_divide(stores, request):
-        raise too_few_stores(request, stores, "in the dataset")
+    if "date" not in columns and not master:
+        file.require(request.variables.exclude)
+    rehearse(request, inputs.datasets)
 
 
 def train(request: StoreClusteringRequest, run: Run) -> Fitted:
@@ -111,7 +95,9 @@ def warm_up() -> None:
         {"dataset_id": "", "columns": {"store": "s"}, "k": [2]}
     )
     history, eligible = History.empty(stores, names), np.ones(len(stores), dtype=bool)
-    search_market(Market("", figures, history, eligible, Wishes(names, [], [], 2), request))
+    search_market(
+        Market("", figures, history, history, eligible, Wishes(names, [], [], 2), request)
+    )
 
 
 def _check_types(file: TableFile, columns: dict[str, str]) -> None:

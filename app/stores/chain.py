@@ -13,7 +13,7 @@ from app.stores.catalogue import Catalogue, make_catalogue
 from app.stores.eligibility import trading_shares
 from app.stores.ledger import Ledger
 from app.stores.masters import Attributes, Directory, read_attributes, read_products, read_stores
-from app.stores.rollup import open_sales
+from app.stores.rollup import SalesFile, open_sales
 from app.stores.schemas import StoreClusteringRequest, StoreLineCounts
 from app.stores.variables import Figures, History
 from app.tables import TableFile, is_identifier
@@ -60,6 +60,17 @@ class Chain:
         return np.array([reason is None for reason in self.reasons])
 
 
+@dataclass(frozen=True)
+class Reading:
+    chain: Chain
+    history: History
+    """The whole quarters of the fit period."""
+    halves: History
+    """Empty unless the period lacks two consecutive whole quarters."""
+    later: History
+    """The whole quarters after it."""
+
+
 def by_market(
     stores: list[str], market_of: Mapping[str, str], fallback: str
 ) -> dict[str, np.ndarray]:
@@ -70,10 +81,29 @@ def by_market(
     return {market: np.array(members[market]) for market in sorted(members)}
 
 
-def read_lines(
+def read_chain(
     request: StoreClusteringRequest, datasets: Mapping[str, TableFile], notes: list[str]
-) -> tuple[Chain, History, History]:
-    """The chain, its quarters in the fit period, and those after it."""
+) -> Reading:
+    return (_read_lines if request.columns.date else _read_ready)(request, datasets, notes)
+
+
+def possible_sizes(
+    request: StoreClusteringRequest, datasets: Mapping[str, TableFile]
+) -> dict[str, int]:
+    """By market, the stores that may prove eligible, without summing their sales."""
+    with open_sales(datasets[request.dataset_id], request.columns.given()) as sales:
+        sales.days_within(request.period.start, request.period.end)
+        stores = sales.stores
+    market_of, fallback, reasons = _place(
+        request, _directory(request, datasets, stores, [], []), stores
+    )
+    members = by_market(stores, market_of, fallback)
+    return {market: sum(reasons[i] is None for i in own) for market, own in members.items()}
+
+
+def _read_lines(
+    request: StoreClusteringRequest, datasets: Mapping[str, TableFile], notes: list[str]
+) -> Reading:
     file, columns, period = datasets[request.dataset_id], request.columns.given(), request.period
     category_of = {}
     if request.products:
@@ -89,6 +119,7 @@ def read_lines(
             raise _no_match("product", next(iter(lines["product"]), ""), list(category_of))
         ledger = sales.roll_up(catalogue, period.start, period.end)
         customers = sales.customers()
+        parts = _roll_up_halves(sales, catalogue, ledger.days)
         continues = sales.days[-1] > periods.day_number(period.end)
         after = sales.roll_up(catalogue, period.end + timedelta(1)) if continues else None
 
@@ -129,12 +160,24 @@ def read_lines(
     history = variables.history(ledger, step, attributes)
     names = history.figures.names
     later = variables.history(after, step, attributes) if after else History.empty([], names)
-    return chain, history.narrowed(seen, names), later
+    halves = (
+        variables.halves(parts, step, attributes) if parts else History.empty(ledger.stores, names)
+    )
+    return Reading(chain, history.narrowed(seen, names), halves.narrowed(seen, names), later)
 
 
-def read_ready(
+def _roll_up_halves(sales: SalesFile, catalogue: Catalogue, days: np.ndarray) -> list[Ledger]:
+    """None where quarters can show how steady the variables are."""
+    whole = np.unique(periods.quarters(days))[periods.whole_quarters(days)]
+    if len(days) < 2 or (np.diff(whole) == 1).any():
+        return []
+    spans = [map(periods.day_of, half[[0, -1]]) for half in np.array_split(days, 2)]
+    return [sales.roll_up(catalogue, *span) for span in spans]
+
+
+def _read_ready(
     request: StoreClusteringRequest, datasets: Mapping[str, TableFile], notes: list[str]
-) -> tuple[Chain, History, History]:
+) -> Reading:
     """From a table of one row per store, which has no quarters."""
     file = datasets[request.dataset_id]
     rows = file.read()
@@ -180,7 +223,8 @@ def read_ready(
         recipe=None,
         counts=None,
     )
-    return chain, History.empty(stores, figures.names), History.empty([], figures.names)
+    none = History.empty(stores, figures.names)
+    return Reading(chain, none, none, History.empty([], figures.names))
 
 
 def store_rows(keys: list[str | None], column: str) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """Breiman's random forest, for few inputs.
 
-A search grows a forest for every candidate in every market. On so little data, a general library
-spends many times longer preparing each tree than growing it.
+A search grows a forest for every candidate in every market. On so little data, scikit-learn takes
+about three times as long, most of it in preparing each tree.
 """
 
 from dataclasses import dataclass

@@ -69,9 +69,17 @@ def _stats(result: StoreClusteringResult) -> list[Stat]:
         )
     if counts := result.counts:
         stats.append(
-            Stat("Sales", number(counts.sales, 0), f"{counts.first_day} to {counts.last_day}")
+            Stat("Sales", _short_amount(counts.sales), f"{counts.first_day} to {counts.last_day}")
         )
     return stats
+
+
+def _short_amount(amount: float) -> str:
+    """Nine digits do not fit a headline figure's box."""
+    for unit, size in (("T", 1e12), ("B", 1e9), ("M", 1e6)):
+        if amount >= size:
+            return f"{amount / size:,.1f}{unit}"
+    return number(amount, 0)
 
 
 def _average(migrations: list[StoreMigration | None], field: str = "average") -> float | None:
@@ -269,7 +277,7 @@ def _comparison(market: StoreMarket) -> list[Any]:
         for c in market.candidates
     ]
     how = {
-        "migration": "Each technique enters its best silhouette, and the lowest migration wins.",
+        "migration": "Each technique enters its best k, and the lowest migration wins.",
         "silhouette": "With too few quarters for migration, the best silhouette wins.",
         "user": "A user chose this candidate.",
     }[market.chosen_by or "user"]

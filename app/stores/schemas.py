@@ -217,7 +217,8 @@ class StoreCandidate(Answer):
     valid: bool
     """Whether every cluster has the least number of stores."""
     finalist: bool = False
-    """Whether this is its technique's valid candidate with the best silhouette."""
+    """Whether this is its technique's valid candidate with the best silhouette, among the `k`
+    that keep any distinct groups of stores whole and apart."""
     aic: float | None = None
     bic: float | None = None
     neighbour_distance: float | None = None

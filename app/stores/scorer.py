@@ -109,12 +109,16 @@ class StoreScorer:
         return columns, recipe
 
     def _has_lines(self, table: Rows | TableFile) -> bool:
-        """Lines without their date should hear of the date, not of missing variables."""
-        if "date" not in self._columns:
-            return False
-        if table.find(self._columns["date"]):
+        """As against ready rows."""
+        date = self._columns.get("date")
+        if date and table.find(date):
             return True
-        return bool(self._from_sales) and not any(map(table.find, self._from_sales))
+        if date and self._from_sales and not any(map(table.find, self._from_sales)):
+            raise InvalidInput(
+                f"The table has neither the column '{date}' of sales lines nor those of ready "
+                f"store rows: {', '.join(sorted(self._from_sales))}. Send one or the other."
+            )
+        return False
 
     def _roll_up(self, file: TableFile) -> tuple[Ledger, Recipe, list[str]]:
         columns, recipe = self.line_columns(file)

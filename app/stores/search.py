@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,6 +13,7 @@ from app.clustering.matching import by_size
 from app.errors import InvalidInput
 from app.stores.classifier import Examples, fit_classifier
 from app.stores.fuzzy import fuzzy_c_means
+from app.stores.groups import Groups, find_groups
 from app.stores.hierarchical import Tree, grow
 from app.stores.migration import follow
 from app.stores.mixture import fit_mixture
@@ -29,6 +31,7 @@ class Market:
     name: str
     figures: Figures
     history: History
+    halves: History
     eligible: np.ndarray
     wishes: Wishes
     request: StoreClusteringRequest
@@ -65,10 +68,6 @@ class Search:
         )
 
 
-def can_divide(stores: int, request: StoreClusteringRequest) -> bool:
-    return stores >= min(request.k) * max(request.min_cluster_size or 0, 2)
-
-
 def examples_of(space: Space, figures: Figures, history: History, eligible: np.ndarray) -> Examples:
     points = space.points(figures.pick(space.names))
     return Examples(points, space.quarter_points(history), np.nonzero(history.present)[1]).only(
@@ -84,14 +83,19 @@ def search_market(market: Market) -> Search:
 
 def _search(market: Market) -> Search:
     request, history, names = market.request, market.history, market.figures.names
-    figures = Figures(names, market.figures.values[market.eligible])
-    steady = history.narrowed(np.flatnonzero(market.eligible), names)
-    space, audit = select(figures, steady, market.wishes, market.name)
+    eligible = np.flatnonzero(market.eligible)
+    figures = Figures(names, market.figures.values[eligible])
+    quarters, halves = history.narrowed(eligible, names), market.halves.narrowed(eligible, names)
+    stores = len(figures.values)
+    counts = sorted({k for k in request.k if 2 * k <= stores})
+    finder = partial(
+        find_groups, counts=counts, least=_lowest_minimum(stores, request), seed=request.seed
+    )
+    space, audit, groups = select(figures, quarters, halves, market.wishes, market.name, finder)
     scores = space.scale.apply(figures.pick(space.names))
     examples = examples_of(space, market.figures, history, market.eligible)
     points = examples.points
 
-    counts = sorted({k for k in request.k if 2 * k <= len(points)})
     tree = (
         grow(points, request.linkage, request.seed)
         if "hierarchical" in request.techniques
@@ -105,7 +109,7 @@ def _search(market: Market) -> Search:
     tried = list(_partitions(points, counts, tree, som, request))
     partitions = [partition for partition, _ in tried]
     smallest = [int(np.bincount(p.labels, minlength=p.k).min()) for p in partitions]
-    min_size, notes = _min_size(market, len(points), max(smallest))
+    min_size, notes = _min_size(market, stores, max(smallest), groups)
 
     sample = np.random.default_rng(request.seed).permutation(len(points))[:_MAX_INDEX_STORES]
     widths = silhouettes(scores[sample], [partition.labels[sample] for partition in partitions])
@@ -136,10 +140,21 @@ def _search(market: Market) -> Search:
                 }
             )
         )
-    for technique in request.techniques:
-        if valid := [c for c in candidates if c.technique == technique and c.valid]:
-            max(valid, key=_quality).finalist = True
+    _mark_finalists(candidates, groups.counts if groups else counts)
+    if groups and groups.weights is not None:
+        notes.append(
+            "The stores fall into distinct groups on a few variables, so only "
+            "those shape the clusters. For a wider view, name others in `variables.include`."
+        )
     return Search(space, audit, candidates, partitions, min_size, tree, som, notes)
+
+
+def _mark_finalists(candidates: list[StoreCandidate], counts: list[int]) -> None:
+    """Only `counts` enter, as the silhouette merges distinct groups that are far from the rest."""
+    valid = [candidate for candidate in candidates if candidate.valid]
+    entrants = [candidate for candidate in valid if candidate.k in counts] or valid
+    for technique in {candidate.technique for candidate in entrants}:
+        max((c for c in entrants if c.technique == technique), key=_quality).finalist = True
 
 
 def _partitions(
@@ -178,9 +193,18 @@ def _partitions(
             )
 
 
-def _min_size(market: Market, stores: int, attainable: int) -> tuple[int, list[str]]:
+def _lowest_minimum(stores: int, request: StoreClusteringRequest) -> int:
+    """How far the least size of a cluster may scale down, so that every `k` gets a chance."""
+    if request.min_cluster_size or stores >= DEFAULT_MIN_SIZE * max(request.k):
+        return request.min_cluster_size or DEFAULT_MIN_SIZE
+    return max(stores // (3 * max(request.k)), 3)
+
+
+def _min_size(
+    market: Market, stores: int, attainable: int, groups: Groups | None
+) -> tuple[int, list[str]]:
     """The least size of a cluster, given the largest that any candidate meets."""
-    asked, most = market.request.min_cluster_size, max(market.request.k)
+    asked = market.request.min_cluster_size
     if not attainable:
         raise InvalidInput(
             f"The stores of market '{market.name}' are too alike to form {min(market.request.k)} "
@@ -193,11 +217,11 @@ def _min_size(market: Market, stores: int, attainable: int) -> tuple[int, list[s
                 f"Lower `min_cluster_size` to {attainable}, or try a smaller `k`."
             )
         return asked, []
-    roomy = stores >= DEFAULT_MIN_SIZE * most
-    size = min(DEFAULT_MIN_SIZE if roomy else max(stores // (3 * most), 3), attainable)
-    if size == DEFAULT_MIN_SIZE:
-        return size, []
-    why = "no candidate reaches that" if roomy else f"only {stores} stores are eligible"
+    if min(attainable, groups.smallest if groups else stores) >= DEFAULT_MIN_SIZE:
+        return DEFAULT_MIN_SIZE, []
+    lowest = _lowest_minimum(stores, market.request)
+    size = min(lowest, attainable)
+    why = "no candidate reaches that" if size < lowest else f"only {stores} stores are eligible"
     return size, [
         f"The minimum cluster size is scaled down from {DEFAULT_MIN_SIZE} to {size} stores, "
         f"because {why}."

@@ -1,5 +1,6 @@
 """Which variables shape a market's clusters, and how much each counts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,14 +8,18 @@ import numpy as np
 from app.errors import InvalidInput
 from app.stores import cleansing, steadiness, varclus
 from app.stores.cleansing import Scale
-from app.stores.variables import Figures, History, is_category
+from app.stores.groups import Groups
+from app.stores.variables import Figures, History, is_category, is_size
 
 # In a quarter, a steady variable holds twice as much signal as noise. A usable one holds more
 # signal than noise at least over a year, and is taken where steady ones are few.
 _STEADY = 2 / 3
 _USABLE = 0.2
 _SAME_THING = 0.9
-_KEPT_PER_GROUP = 3
+_KEPT_PER_CLUSTER = 3
+
+# `find_groups`, given the scores, their weights and which of them it may use.
+GroupFinder = Callable[[np.ndarray, np.ndarray, np.ndarray], Groups | None]
 
 
 @dataclass(frozen=True)
@@ -55,67 +60,99 @@ class Audit:
     figures: dict[str, np.ndarray]
 
 
-def select(figures: Figures, history: History, wishes: Wishes, market: str) -> tuple[Space, Audit]:
-    """`figures` and `history` hold the same variables of the market's eligible stores."""
+def select(
+    figures: Figures,
+    history: History,
+    halves: History,
+    wishes: Wishes,
+    market: str,
+    find_groups: GroupFinder,
+) -> tuple[Space, Audit, Groups | None]:
+    """`figures`, `history` and `halves` hold the same variables of the market's eligible stores."""
     names, values = figures.names, figures.values
     table = cleansing.percentiles(values)
     scale = cleansing.fit_scale(values, table, steadiness.seasonal_factors(history))
     measured = steadiness.reliabilities(history, scale)
+    if measured is None:
+        measured = steadiness.split_half_reliabilities(halves, scale)
     reliability = np.ones(len(names)) if measured is None else measured
     scores = scale.apply(values)
     correlations = scores.T @ scores / len(scores)
 
-    dropped = {i: fault for i, fault in enumerate(cleansing.faults(values, scale)) if fault}
-    for i, name in enumerate(names):
-        if name in wishes.excluded:
-            dropped[i] = "excluded"
-        elif name not in wishes.automatic:
-            dropped[i] = "for profiles only"
+    dropped = _unwanted(names, cleansing.faults(values, scale), wishes)
     # A wish overrides everything but having nothing to tell stores apart by.
     forced = [
-        i for i, name in enumerate(names) if name in wishes.forced and correlations[i, i] > 0.5
+        i for i, name in enumerate(names) if name in wishes.forced and scores[:, i].std() > 0.5
     ]
-    dropped |= {i: "near-constant" for i, name in enumerate(names) if name in wishes.forced}
     pool = [i for i in range(len(names)) if i not in dropped]
+    dropped |= _unsteady(pool, reliability, enough=wishes.count // 2 + 1)
+    steady = [i for i in pool if i not in dropped]
     if measured is not None:
-        dropped |= _unsteady(pool, reliability, enough=wishes.count // 2 + 1)
-        pool = [i for i in pool if i not in dropped]
-        dropped |= _repeats(names, forced, pool, reliability, correlations)
-        pool = [i for i in pool if i not in dropped]
+        dropped |= _repeats(names, forced, steady, reliability, correlations)
+    pool = [i for i in steady if i not in dropped]
 
-    group_of, loading = np.full((2, len(names)), np.nan)
     room = max(wishes.count - len(forced), 0)
-    among = correlations[np.ix_(pool, pool)]
-    groups = varclus.cluster_variables(among, room // _KEPT_PER_GROUP + 1)
-    for number, group in enumerate(groups, start=1):
-        members = [pool[i] for i in group]
-        group_of[members], loading[members] = number, varclus.loadings(among, group)
-    merit = (loading * reliability).round(9)
-    leaders = {max((pool[i] for i in group), key=merit.__getitem__) for group in groups}
-    chosen = forced + sorted(pool, key=lambda i: (i not in leaders, -merit[i]))[:room]
+    ranked, cluster_of, loading = _by_loading(pool, correlations, reliability, room)
+    chosen = sorted(forced + ranked[:room])
     if not chosen:
         raise InvalidInput(
             f"No variable tells the stores of market '{market}' apart. Name more `columns`, or "
             "exclude fewer `variables`."
         )
+    weight = np.zeros(len(names))
+    weight[chosen] = _weights([names[i] for i in chosen], reliability[chosen])
+    weight[forced] = 1
 
-    chosen.sort()
-    weight = np.full(len(names), np.nan)
-    weight[chosen] = _weights([names[i] for i in chosen], reliability[chosen], wishes.forced)
+    # Size alone makes no kind of store, and a user who forces variables in has chosen the view.
+    usable = np.array([i in steady and not is_size(name) for i, name in enumerate(names)])
+    groups = None if forced else find_groups(scores, weight, usable)
+    if groups and groups.weights is not None:
+        weight = groups.weights
+        dropped |= {i: "does not separate the groups" for i in steady if not weight[i]}
+        chosen = sorted(i for i in np.argsort(-weight, kind="stable")[:room] if weight[i])
+
     statuses = dropped | dict.fromkeys(chosen, "selected") | dict.fromkeys(forced, "forced in")
     audit = Audit(
         names,
         [statuses.get(i, "outranked") for i in range(len(names))],
         {
-            "weight": weight,
+            "weight": np.where(np.isin(range(len(names)), chosen), weight, np.nan),
             "reliability": reliability * (np.nan if measured is None else 1),
-            "group": group_of,
+            "group": cluster_of,
             "loading": loading,
             "missing": np.isnan(values).sum(axis=0),
             **{f"p{level}": row for level, row in zip(cleansing.PERCENTILES, table, strict=True)},
         },
     )
-    return Space([names[i] for i in chosen], scale.only(chosen), weight[chosen]), audit
+    return Space([names[i] for i in chosen], scale.only(chosen), weight[chosen]), audit, groups
+
+
+def _unwanted(names: list[str], faults: list[str | None], wishes: Wishes) -> dict[int, str]:
+    """The variables that do not compete for a place, and their status unless they are forced in."""
+    dropped = {i: fault for i, fault in enumerate(faults) if fault}
+    for i, name in enumerate(names):
+        if name in wishes.forced:
+            dropped[i] = "near-constant"
+        elif name in wishes.excluded:
+            dropped[i] = "excluded"
+        elif name not in wishes.automatic:
+            dropped[i] = "for profiles only"
+    return dropped
+
+
+def _by_loading(
+    pool: list[int], correlations: np.ndarray, reliability: np.ndarray, room: int
+) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """The pool with each cluster's best first, and every variable's cluster and loading."""
+    cluster_of, loading = np.full((2, len(reliability)), np.nan)
+    among = correlations[np.ix_(pool, pool)]
+    clusters = varclus.cluster_variables(among, room // _KEPT_PER_CLUSTER + 1)
+    for number, cluster in enumerate(clusters, start=1):
+        members = [pool[i] for i in cluster]
+        cluster_of[members], loading[members] = number, varclus.loadings(among, cluster)
+    merit = (loading * reliability).round(9)
+    leaders = {max((pool[i] for i in cluster), key=merit.__getitem__) for cluster in clusters}
+    return sorted(pool, key=lambda i: (i not in leaders, -merit[i])), cluster_of, loading
 
 
 def _unsteady(pool: list[int], reliability: np.ndarray, enough: int) -> dict[int, str]:
@@ -125,7 +162,7 @@ def _unsteady(pool: list[int], reliability: np.ndarray, enough: int) -> dict[int
         for rank, i in enumerate(ranked)
         if reliability[i] < (_USABLE if rank < enough else _STEADY)
     ]
-    return dict.fromkeys(weak, "unsteady between quarters") if len(weak) < len(pool) else {}
+    return dict.fromkeys(weak, "unsteady") if len(weak) < len(pool) else {}
 
 
 def _repeats(
@@ -146,12 +183,11 @@ def _repeats(
     return repeats
 
 
-def _weights(names: list[str], reliability: np.ndarray, forced: list[str]) -> np.ndarray:
+def _weights(names: list[str], reliability: np.ndarray) -> np.ndarray:
     """Steady variables count most, but none more than the steadiest category.
 
     Size is nearly always the steadiest thing about a store, and would drown what it sells.
     """
     mix = reliability[[is_category(name) for name in names]]
     ceiling = (mix if len(mix) else reliability).max()
-    weights = np.minimum(reliability / ceiling, 1) ** 2 if ceiling else np.ones(len(names))
-    return np.where([name in forced for name in names], 1, weights)
+    return np.minimum(reliability / ceiling, 1) ** 2 if ceiling else np.ones(len(names))

@@ -1,5 +1,7 @@
 """What the quarters of the fit period say about each variable: its season and its noise."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.stores.cleansing import Scale
@@ -40,3 +42,9 @@ def reliabilities(history: History, scale: Scale) -> np.ndarray | None:
             noise += np.square(both[1] - both[0]).mean(axis=0)
             spread += both.var(axis=1).sum(axis=0)
     return np.nan_to_num(1 - ratio(noise, spread)).clip(0, 1) if spread.any() else None
+
+
+def split_half_reliabilities(halves: History, scale: Scale) -> np.ndarray | None:
+    """For a short period: those of its halves, stepped up by the Spearman-Brown formula."""
+    found = reliabilities(halves, replace(scale, seasonal=seasonal_factors(halves)))
+    return None if found is None else 2 * found / (1 + found)

@@ -1,42 +1,54 @@
 """From a request to the search of every market."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from app.analysis import Run
 from app.errors import InvalidInput
 from app.parallel import in_process
-from app.stores.chain import Chain, read_lines, read_ready
+from app.stores.chain import Chain, possible_sizes, read_chain
 from app.stores.model import Study
 from app.stores.schemas import StoreClusteringRequest, StoreVariableChoice
-from app.stores.search import Market, Search, can_divide, search_market
+from app.stores.search import Market, Search, search_market
 from app.stores.selection import Wishes
 from app.stores.variables import CATEGORY_PREFIX, Figures, History
+from app.tables import TableFile
 
 # Below this many stores, sending markets to other workers costs more than it saves.
 SPREAD_STORES = 1_000
+# Summing more lines than this would keep the client waiting.
+_QUICK_LINES = 1_000_000
+
+
+def rehearse(request: StoreClusteringRequest, datasets: Mapping[str, TableFile]) -> None:
+    """Raise what `conduct` would before its search, as far as that is quick to see."""
+    if datasets[request.dataset_id].rows <= _QUICK_LINES or not request.columns.date:
+        reading = read_chain(request, datasets, [])
+        _resolve_wishes(request.variables, reading.chain, reading.history.figures.names)
+        _divisible(request, _eligible_sizes(reading.chain), reading.chain.reasons)
+    elif request.min_cluster_size:
+        _divisible(request, possible_sizes(request, datasets), [])
 
 
 def conduct(request: StoreClusteringRequest, run: Run) -> Study:
     notes: list[str] = []
     run.progress(0.02, "Summing sales by store")
-    read = read_lines if request.columns.date else read_ready
-    chain, history, later = read(request, run.datasets, notes)
+    reading = read_chain(request, run.datasets, notes)
+    chain, history, later = reading.chain, reading.history, reading.later
     names = history.figures.names
-    wishes = resolve_wishes(request.variables, chain, names)
+    wishes = _resolve_wishes(request.variables, chain, names)
 
     members, eligible = chain.members(), chain.eligible()
-    sizes = {market: int(eligible[positions].sum()) for market, positions in members.items()}
-    divisible = _divisible(request, sizes, next(filter(None, chain.reasons), ""))
+    sizes = _eligible_sizes(chain)
+    divisible = _divisible(request, sizes, chain.reasons)
 
     def parts() -> Iterator[Market]:
         for market in divisible:
             own = members[market]
             figures = Figures(names, chain.figures.pick(names)[own])
-            yield Market(
-                market, figures, history.narrowed(own, names), eligible[own], wishes, request
-            )
+            quarters, halves = history.narrowed(own, names), reading.halves.narrowed(own, names)
+            yield Market(market, figures, quarters, halves, eligible[own], wishes, request)
 
     run.progress(0.35, "Comparing techniques")
     spread = run.spread if len(divisible) > 1 and eligible.sum() >= SPREAD_STORES else in_process
@@ -67,7 +79,7 @@ def conduct(request: StoreClusteringRequest, run: Run) -> Study:
     return Study(chain, _keeping(history, used), _keeping(later, used), searches, notes)
 
 
-def resolve_wishes(choice: StoreVariableChoice, chain: Chain, usable: list[str]) -> Wishes:
+def _resolve_wishes(choice: StoreVariableChoice, chain: Chain, usable: list[str]) -> Wishes:
     """A name stands for a variable, a category's share, or every value of an attribute."""
     meanings: dict[str, list[str]] = {}
     for name in chain.figures.names:
@@ -99,21 +111,27 @@ def resolve_wishes(choice: StoreVariableChoice, chain: Chain, usable: list[str])
     return Wishes(chain.automatic, forced, excluded, choice.count)
 
 
-def too_few_stores(request: StoreClusteringRequest, stores: int, where: str) -> InvalidInput:
-    least = f" of at least {request.min_cluster_size}" if request.min_cluster_size else ""
-    remedy = "Lower `min_cluster_size` or `k`" if least else "Lower `k`, or add stores"
-    return InvalidInput(
-        f"{min(request.k)} clusters{least} cannot be made from {stores} stores {where}. {remedy}."
+def _eligible_sizes(chain: Chain) -> dict[str, int]:
+    eligible = chain.eligible()
+    return {market: int(eligible[own].sum()) for market, own in chain.members().items()}
+
+
+def _divisible(
+    request: StoreClusteringRequest, sizes: Mapping[str, int], reasons: Sequence[str | None]
+) -> list[str]:
+    """The markets with enough eligible stores. One at least, and all under an explicit minimum."""
+    k, asked = min(request.k), request.min_cluster_size
+    divisible = [market for market, size in sizes.items() if size >= k * max(asked or 0, 2)]
+    if divisible and not (asked and len(divisible) < len(sizes)):
+        return divisible
+    market = (min if asked else max)(sizes, key=sizes.__getitem__)
+    least = f" of at least {asked}" if asked else ""
+    remedy = "Lower `min_cluster_size` or `k`" if asked else "Lower `k`, or add stores"
+    example = next((f" A store that is not eligible: {why}" for why in reasons if why), "")
+    raise InvalidInput(
+        f"{k} clusters{least} cannot be made from {sizes[market]} eligible stores in market "
+        f"'{market}'. {remedy}.{example}"
     )
-
-
-def _divisible(request: StoreClusteringRequest, sizes: Mapping[str, int], reason: str) -> list[str]:
-    divisible = [market for market, size in sizes.items() if can_divide(size, request)]
-    for market, size in sizes.items():
-        if market not in divisible and (request.min_cluster_size or not divisible):
-            error = too_few_stores(request, size, f"eligible in market '{market}'")
-            raise InvalidInput(f"{error} One that is not eligible: {reason}") if reason else error
-    return divisible
 
 
 def _keeping(history: History, names: list[str]) -> History:

@@ -108,6 +108,16 @@ def history(ledger: Ledger, weeks_per_date: float, attributes: Figures) -> Histo
     return History(ledger.stores, ledger.quarters[whole], figures.beside(attributes), weeks > 0)
 
 
+def halves(ledgers: Sequence[Ledger], weeks_per_date: float, attributes: Figures) -> History:
+    """The halves of a short period, as if they were consecutive quarters."""
+    names = rates(ledgers[0], weeks_per_date).names
+    values = np.stack([rates(ledger, weeks_per_date).values for ledger in ledgers])
+    present = np.stack([ledger.weeks.any(axis=0) for ledger in ledgers])
+    return History(
+        ledgers[0].stores, np.arange(2), Figures(names, values).beside(attributes), present
+    )
+
+
 def totals(ledger: Ledger, weeks_per_date: float) -> Figures:
     """What depends on the length of the period, and so can only describe clusters."""
     columns = {name: ledger.total(name) for name in TOTALS if name in ledger.columns}
@@ -134,6 +144,10 @@ def ratio(top: np.ndarray | float, bottom: np.ndarray | float) -> np.ndarray:
 
 def is_category(name: str) -> bool:
     return name.startswith(CATEGORY_PREFIX)
+
+
+def is_size(name: str) -> bool:
+    return name.endswith("_per_week")
 
 
 def readable(name: str) -> str:

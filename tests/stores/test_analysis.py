@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from pydantic import ValidationError
+from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from app import state
 from app.errors import InvalidInput
-from app.stores import sample, study
+from app.stores import analysis, sample, study
 from app.stores.analysis import ANALYSIS
 from app.stores.schemas import StoreClusteringRequest
 from app.stores.search import Market, Search
@@ -71,7 +72,7 @@ def test_stores_that_change_their_mix_move(model, chain, column):
 
 
 def test_migration_agrees_with_the_quarterly_table(train):
-    model = train(sample.chain(60, 3, lines_per_quarter=100, contrast=1.8).datasets())
+    model = train(sample.chain(60, 3, lines_per_quarter=30, contrast=1.8).datasets())
     placed = frame(model, "quarterly").pivot(index="store", columns="quarter", values="cluster")
     moved = [(placed[a] != placed[b]).mean() for a, b in pairwise(placed.columns)]
     migration = model.result["markets"][0]["migration"]
@@ -258,6 +259,17 @@ def test_bad_requests(train, fields, message):
         train(**fields)
 
 
+@pytest.mark.parametrize("quick_lines", [0, 10**6])
+def test_a_market_too_small_for_the_minimum_is_refused_before_the_job(
+    train, small, monkeypatch, quick_lines
+):
+    monkeypatch.setattr(study, "_QUICK_LINES", quick_lines)
+    monkeypatch.setattr(analysis, "conduct", None)
+    master = small.stores.set_column(1, "market", [["Isle"] * 10 + ["Main"] * 26])
+    with pytest.raises(InvalidInput, match="from 10 eligible stores in market 'Isle'"):
+        train({"stores": master}, min_cluster_size=5)
+
+
 def test_lines_need_a_date():
     with pytest.raises(ValidationError, match=r"need `columns\.date`"):
         StoreClusteringRequest(dataset_id="x", columns={"store": "s", "category": "c"})
@@ -283,4 +295,6 @@ def test_iowa_fitted_on_2018_lasts_through_2019(shared_data, tmp_path):
     (market,) = model.result["markets"]
     assert market["holdout_migration"]["average"] <= 0.04
     assert market["chosen"]["silhouette"] >= 0.17
-    assert all(cluster["key_categories"] for cluster in market["clusters"])
+    mixes = frame(model, "categories").pivot(index="cluster", columns="category", values="share")
+    assert pdist(mixes, "cityblock").min() / 2 > 0.1
+    assert "334.2M" in ANALYSIS.report(model)

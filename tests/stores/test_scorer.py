@@ -95,7 +95,7 @@ def test_an_included_attribute_comes_from_the_row_or_the_master(train, small):
 def test_missing_columns_are_named(model, chain):
     with pytest.raises(InvalidInput, match="product"):
         assign(model, chain.sales.slice(0, 5).drop_columns("product"))
-    with pytest.raises(InvalidInput, match="time"):
+    with pytest.raises(InvalidInput, match=r"neither the column 'time'.*share_Coffee"):
         assign(model, chain.sales.slice(0, 5).drop_columns("time"))
     with pytest.raises(InvalidInput, match="share_Coffee"):
         assign(model, model.table("features").drop_columns("share_Coffee"))

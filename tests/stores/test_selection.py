@@ -15,7 +15,8 @@ def selected(quarterly, forced=(), excluded=(), count=30):
         [""] * STORES, np.arange(4), Figures(names, values), np.ones((4, STORES), bool)
     )
     wishes = Wishes(names, list(forced), list(excluded), count)
-    space, audit = select(Figures(names, values.mean(axis=0)), history, wishes, "all")
+    figures, halves = Figures(names, values.mean(axis=0)), History.empty(history.stores, names)
+    space, audit, _ = select(figures, history, halves, wishes, "all", lambda *_: None)
     return space, dict(zip(names, audit.statuses, strict=True)), audit.figures
 
 
@@ -38,7 +39,7 @@ def test_each_useless_variable_is_dropped_for_its_reason(columns):
     space, statuses, _ = selected(columns)
     assert space.names == ["share_seasonal", "share_noisy", "size"]
     assert [statuses[name] for name in ("share_noise", "size_again", "flat", "gappy")] == [
-        "unsteady between quarters",
+        "unsteady",
         "repeats size",
         "near-constant",
         "mostly missing",
