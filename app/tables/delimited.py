@@ -23,7 +23,7 @@ from app.limits import MIB, limits
 from app.tables.header import HEAD_ROWS, find_header, header_notes, is_value, show, subheader_note
 from app.tables.names import check_width, counted
 from app.tables.source import LONGEST_ROW, Source, regroup
-from app.tables.tidy import footer_note, is_footer
+from app.tables.tidy import footer_note, is_footer, is_short_footer
 
 # In order of preference. Commas come last, as they also stand in numbers and in names.
 SEPARATORS = "\t;|,"
@@ -153,6 +153,7 @@ class _Reader:
         if note := subheader_note(rows, index):
             self.notes.append(note)
         self._start = start + len("".join(lines[: head[index + bool(note)][1]]).encode())
+        self._first_cells = [cells[0] for cells in rows[index + 1 :] if len(cells) >= self._named]
         self._short_rows: list[tuple[list[str], int, int]] = []
 
     def _read_raw(self, offset: int, size: int) -> bytes:
@@ -180,7 +181,8 @@ class _Reader:
             block = self._read(start, size)
             if len(block) < size or block.count(b"\n") > 20:
                 break
-        if b"\0" in block[:4096] and block.count(b"\0", 0, 4096) > 2:
+        # Zero bytes are valid UTF-8, but no text is full of them.
+        if block.count(b"\0", 0, 4096) > 2:
             raise undecodable("UTF-8")
         if len(block) == size and not (block := block[: block.rfind(b"\n") + 1]):
             raise self._unending(start)
@@ -268,15 +270,22 @@ class _Reader:
 
     def _uneven_rows(self, block: bytes, offset: int) -> Iterator[list[str | None]]:
         width, line, blank_cells = len(self.header), 0, 0
+        after_blank = False
         for cells, end in _rows(self._lines(block, offset), self._separator, self._spaced):
             if not "".join(cells).strip():
+                after_blank = True
                 if (blank_cells := blank_cells + width) < 4 * len(block) + 1_024:
                     yield [None] * width
             elif len(cells) >= self._named and not "".join(cells[width:]).strip():
                 if self._short_rows:
                     raise self._broken(*self._short_rows[0])
+                after_blank = False
                 yield [cell or None for cell in cells[:width]] + [None] * (width - len(cells))
-            elif len(self._short_rows) < 20 and is_footer(cells, len(cells) < width):
+            elif len(self._short_rows) < 20 and (
+                is_short_footer(cells, after_blank, self._first_cells)
+                if len(cells) < width
+                else is_footer(cells, False)
+            ):
                 self._short_rows.append((cells, offset, line))
             else:
                 raise self._broken(*[*self._short_rows, (cells, offset, line)][0])

@@ -41,7 +41,7 @@ class TableFile(Named):
         found = json.loads((self._footer.metadata or {}).get(METADATA_KEY.encode(), "{}"))
         self._options = ReadOptions(**found.get("options", {}))
         self._problems: dict[str, str] = found.get("problems", {})
-        self._mostly_numeric: list[str] = found.get("mostly_numeric", [])
+        self._doubts: dict[str, str] = found.get("doubts", {})
         self._missing: dict[str, int] | None = found.get("missing")
         sizes = (self._footer.row_group(group).num_rows for group in range(self.row_groups))
         self._starts = list(accumulate(sizes, initial=0))
@@ -64,8 +64,8 @@ class TableFile(Named):
                 field.name,
                 column_type(field.type),
                 missing[field.name],
-                self._problems.get(field.name),
-                field.name in self._mostly_numeric,
+                self._problems.get(field.name) or self._doubts.get(field.name),
+                field.name in self._doubts,
             )
             for field in self.schema
         ]

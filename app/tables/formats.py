@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from app.errors import InvalidInput
-from app.limits import MIB
+from app.limits import MIB, limits
 from app.tables.delimited import open_delimited, undecodable
 from app.tables.options import ReadOptions
 from app.tables.parquet import open_parquet
@@ -73,10 +73,16 @@ def _refuse_other_formats(start: bytes) -> None:
 
 
 def _gunzip(packed: IO[bytes], target: IO[bytes], setting: str) -> IO[bytes]:
+    size = packed.seek(0, 2)
+    packed.seek(0)
     try:
         with gzip.GzipFile(fileobj=packed, mode="rb") as stream:
             while block := stream.read(MIB):
-                check_unpacked(target.tell() + len(block), packed.tell(), setting)
+                unpacked = target.tell() + len(block)
+                # A bomb is judged by the size that it is heading for, long before it gets there.
+                if unpacked > packed.tell() * limits().max_compression_ratio:
+                    unpacked = unpacked * size // packed.tell()
+                check_unpacked(unpacked, size, setting)
                 target.write(block)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InvalidInput("The gzip file is damaged or cut short. Send it again.") from None

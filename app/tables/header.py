@@ -1,12 +1,13 @@
 """Finds the row of column names below whatever people put above it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.errors import InvalidInput
 from app.tables.cells import FLAGS, MARKERS
-from app.tables.names import counted, listing, quote
+from app.tables.names import counted, listing, names_identifier, quote
 
 # The header is looked for in this many rows that are not blank.
 HEAD_ROWS = 200
@@ -16,12 +17,17 @@ _UNIT = re.compile(
     r"(?i)\[.{0,12}\]|\(\D{1,12}\)|(?:in )?(?:[$€£¥%#]|eur|usd|gbp|chf|k?g|lbs?|oz|t|[mck]?m[23²³]?"
     r"|[mc]?l|pcs|pieces|units?|ea|days?|weeks?|h|min|s)(?:/\w+)?"
 )
+_DATED = re.compile(r"(?:19|20)\d\d|\d[-/.]\d+[-/.]\d")
 _RULE = re.compile(r"[-=+|_ ]{3,}")
 
 
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date, as names seldom do."""
     return len(cell) < 50 and _VALUE.fullmatch(cell) is not None
+
+
+def has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
 
 
 def is_rule(cells: Sequence[str]) -> bool:
@@ -53,9 +59,15 @@ class _Row:
     def is_caption(self) -> bool:
         """`Printed on:` beside its value, or a comment."""
         first = self.cells[min(self.filled)].strip()
-        is_comment = first.startswith("# ") and " " in first[2:] and not first.startswith("# of")
+        if first.startswith("# "):
+            return " " in first[2:] and not (first.startswith("# of") or self.names_an_id)
         labels = sum(self.cells[at].rstrip().endswith(":") for at in self.filled)
-        return is_comment or (first.endswith(":") and labels < max(2, len(self.filled)))
+        return first.endswith(":") and labels < max(2, len(self.filled))
+
+    @property
+    def names_an_id(self) -> bool:
+        cells = (self.cells[at][:50] for at in self.filled)
+        return any(names_identifier(cell) and not has_digit(cell) for cell in cells)
 
     def names_all(self, columns: frozenset[int]) -> bool:
         return columns <= self.filled - self.values and not any(
@@ -84,35 +96,59 @@ def find_header(head: Sequence[Sequence[str]]) -> int:
     best = next(wide, 0)
     if best and _is_sparse_header(rows[best - 1], rows[best], numeric):
         return rows[best - 1].index
+    [(width, _)] = Counter(len(row.cells) for row in reversed(body)).most_common(1)
+    figures = 0
     for position, row in enumerate(rows[best + 1 : best + _PREAMBLE_ROWS], best + 1):
-        if _outranks(row, rows[best], numeric, row.index > rows[position - 1].index + 1):
-            best = position
+        after_blank = row.index > rows[position - 1].index + 1
+        # Titles may hold a few figures, such as the date, if a blank row sets them apart.
+        may_head = not figures or (after_blank and figures < 5 and _is_plainer(row, rows[best]))
+        is_overlong = max(row.filled) >= width
+        if may_head and not is_overlong and _outranks(row, rows[best], numeric, after_blank):
+            best, figures = position, 0
         elif len(row.filled) * 2 > len(used) and row.values & numeric and not row.is_caption:
-            break
+            figures += 1
     return rows[best].index
 
 
 def _is_sparse_header(row: _Row, below: _Row, numeric: frozenset[int]) -> bool:
-    """Whether a row with few names heads a table, since what follows it is plainly data."""
-    if row.index + 1 != below.index or row.is_caption or not below.values & numeric:
+    """Whether a row with few or odd names heads a table, since what follows is plainly data."""
+    if row.index + 1 != below.index or not below.values & numeric:
         return False
+    if row.is_caption:
+        return row.names_all(below.filled)
     if len(row.filled) > 1:
         return len(below.values & numeric) * 2 >= len(numeric)
     return len(row.cells) == len(below.cells) == 2 and row.filled == {1}
 
 
+def _is_plainer(row: _Row, above: _Row) -> bool:
+    """Whether `row` shows more of being a header than `above` does."""
+    if row.names_an_id != above.names_an_id:
+        return row.names_an_id or len(row.filled) > len(above.filled) + 1
+    return len(row.filled) > len(above.filled)
+
+
 def _outranks(row: _Row, above: _Row, numeric: frozenset[int], after_blank: bool) -> bool:
-    """Whether `row` is the header and `above` only a title, or the groups over the names."""
+    """Whether `row` is the header and `above` only a title, or the groups over the names.
+
+    A first row of data may have a word where the others have numbers, so that alone is no proof.
+    """
     if len(row.filled) < len(above.filled) or row.is_caption:
         return False
-    wider = len(row.filled) > len(above.filled)
-    if wider and len(above.filled) * 2 <= len(row.filled) and after_blank:
+    if len(above.filled) * 2 <= len(row.filled) and after_blank:
         return not row.values or (len(row.values) < len(row.filled) and bool(above.values))
     if row.values or not row.names_all(numeric):
         return False
-    if numeric and not above.names_all(numeric):
+    if len(row.cells) > len(above.cells) and len(row.filled) > len(above.filled):
         return True
-    return wider and (bool(numeric) or after_blank or len(row.cells) > len(above.cells))
+    if not numeric:
+        return after_blank and _is_plainer(row, above)
+    # A first column of row numbers often has no name, but the other numbers have one.
+    if numeric - {0} - above.filled:
+        return True
+    if above.names_an_id != row.names_an_id:
+        return _is_plainer(row, above)
+    return not above.names_all(numeric - {0}) or (after_blank and not above.names_an_id)
 
 
 def subheader_note(head: Sequence[Sequence[str]], index: int) -> str | None:
@@ -134,7 +170,9 @@ def header_notes(head: Sequence[Sequence[str]], index: int) -> list[str]:
     values = [name for name in names if is_value(name)]
     counting = all(name.isdecimal() for name in names) and len(names) > 1
     counting = counting and [int(name) - int(names[0]) for name in names] == [*range(len(names))]
-    if len(values) == len(names) and not counting:
+    # Years and dates may name columns. Other numbers after a code are a row of data.
+    is_record = has_digit(names[0]) and " " not in names[0] and not all(map(_DATED.search, values))
+    if (len(values) == len(names) or is_record) and not counting:
         raise InvalidInput(
             f"The table starts with the values {listing(names, 5)} where the column names should "
             "be. Add a header row."

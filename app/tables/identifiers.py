@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.tables.cells import MIXED
-from app.tables.names import names_identifier, names_position
+from app.tables.names import names_identifier, names_measure, names_position
 from app.tables.native import simplify, whole
 from app.tables.parsing import has_fractions
 from app.tables.rows import Rows
@@ -33,7 +33,10 @@ def is_identifier(rows: Rows, name: str) -> bool:
     if len(values) < _ENOUGH_ROWS:
         return False
     if values.type in (pa.int64(), pa.float64()):
-        return _counts_up(values, 0.95) or _are_barcodes(values)
+        leads = name == rows.names[0] and len(rows.names) > 1
+        may_be_key = leads and len(values) == len(rows) and not names_measure(name)
+        is_key = may_be_key and _are_item_numbers(values)
+        return is_key or _counts_up(values, 0.95) or _are_barcodes(values)
     if values.type != pa.string() or _distinct_share(values) < 0.95:
         return False
     # A measure with one odd cell is unique text too, but holds numbers where a code holds more.
@@ -71,6 +74,13 @@ def _counts_up(values: pa.Array, share: float) -> bool:
         return True
     is_dense = numbers.min() in (0, 1) and numbers.max() - numbers.min() + 1 == len(numbers)
     return bool(is_dense and _distinct_share(values) == 1)
+
+
+def _are_item_numbers(values: pa.Array) -> bool:
+    """Long numbers of one length that never repeat."""
+    lowest, highest = (int(end.as_py()) for end in pc.min_max(values).values())
+    is_uniform = lowest >= 10_000 and len(str(lowest)) == len(str(highest))
+    return is_uniform and _distinct_share(values) == 1
 
 
 def _are_barcodes(values: pa.Array) -> bool:

@@ -17,11 +17,26 @@ _THING = (
     f"|batch|lot|artikel|{_CODE}"
 )
 _IDENTIFIER = re.compile(
-    rf"(?!.*\b(?:per|by|of|has|is)\b)(?:.* )?(?:{_CODE})(?: \d+)?"
+    rf"(?!.*\b(?:per|by|of|has|is|qty|quantity|units)\b)(?:.* )?(?:{_CODE})(?: \d+)?"
     rf"|(?:.* )?(?:{_THING}) ?(?:id|code|key|ref|reference|number|num|no|nbr|nr|#)"
-    r"|(?:id|cod|codigo|código|codice) .*|.*(?:nummer|koodi|\Bnumero)"
+    r"|(?:id|cod|codigo|código|codice) .*|.*(?:nummer|koodi|\Bnr|\Bnumero)"
     r"|item|product|article|artikel|part|material|store|shop|customer|vendor|supplier|invoice"
     r"|key|ref|reference|identifier|no|nr|#|numero|codigo|código"
+)
+_CATEGORY = re.compile(
+    rf"(?!.*\b(?:per|by|in|at|qty|units)\b).*\b(?:{_THING}|no|nr|key|group|grp|class|type|category"
+    r"|cat|dept|department|division|region|area|zone|district|county|state|country|market|org"
+    r"|office|channel|cent(?:er|re)|list|status|reason|location|loc|bin|aisle|warehouse|brand|unit"
+    r"|season|colou?r|rep|person|doc|document|element|prefix|werks?|lgort|lagerort|\w*gruppe)"
+    r"(?: \d+)?"
+    r"|size|year|period|month|week|day|hour"
+)
+_MEASURE = re.compile(
+    r"\b(?:qty|quantity|quantities|units|pieces|pcs|cases|count|amount|amt|total|sum|sales|sold"
+    r"|revenue|price|cost|value|margin|discount|stock|inventory|inv|on ?hand|on order|in transit"
+    r"|demand|forecast|usage|weight|kg|volume|length|width|height|depth|lead ?time|days|weeks"
+    r"|months|min|max|avg|moq|per|labst|anzahl|cantidad|quantit[éeà]|quantidade|aantal|antal)\b"
+    r"|menge|bestand|preis|betrag|gewicht|umsatz"
 )
 _POSITION = re.compile(
     r"unnamed.*|column \d+|index|idx|level \d|index level \d|row(?: ?(?:id|number|num|no|nr))?|"
@@ -42,6 +57,17 @@ def _words(name: str) -> str:
 def names_identifier(name: str) -> bool:
     """Whether this is what people call a column of codes: `sku`, `StoreID`, `Item Number`."""
     return _IDENTIFIER.fullmatch(_words(name)) is not None
+
+
+def names_category(name: str) -> bool:
+    """Whether numbers under this name would label things: `region`, `Sales Org`, `price_group`."""
+    return _CATEGORY.fullmatch(_words(name)) is not None
+
+
+@lru_cache(maxsize=4096)
+def names_measure(name: str) -> bool:
+    """Whether numbers under this name count or measure something, however they are written."""
+    return _MEASURE.search(_words(name)) is not None and not names_category(name)
 
 
 def names_position(name: str) -> bool:

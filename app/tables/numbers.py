@@ -18,6 +18,8 @@ _AROUND = "".join({*_SPACES, *_MINUS, *_SYMBOLS, *_CURRENCIES, *"+()%"})
 
 # Whole numbers that would not come back as they were written: 00123, 12E3, 18 digits.
 CODE = rf"^(?:0\d+|\d+[eE]\d+|-?\d{{{EXACT_DIGITS + 1},}}(?:\.0+)?)$"
+# The codes among them that could as well be a quantity.
+PADDED = rf"^\s*0\d{{1,{EXACT_DIGITS - 1}}}\s*$"
 # Whole numbers as programs write them.
 BARE = r"^-?\d+(?:\.0+)?$"
 

@@ -125,9 +125,8 @@ def _parse_plain(texts: pa.Array) -> Parsed | None:
         if is_unusual or data.min() < ord("-"):
             return None
         readings = dict.fromkeys(MARKS, texts.cast(pa.int64()))
-        return Parsed(
-            texts, readings, int(np.argmax(lengths > 0)), Trait.CODE if is_padded else Trait(0)
-        )
+        traits = Trait.CODE if is_padded else Trait(0)
+        return Parsed(texts, readings, int(np.argmax(lengths > 0)), traits)
     [mark] = marks
     # Some value must show that the mark does not group thousands.
     marked = (

@@ -10,7 +10,6 @@ from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from app.errors import InvalidInput, TooLarge
@@ -61,14 +60,12 @@ def read_bytes(body: bytes, options: ReadOptions = NO_OPTIONS) -> tuple[Rows, li
     # A few rows can make an id look like a number, a date or a flag. It is echoed as it came.
     sent = {}
     for position, verdict in plan.items():
-        is_exact = (
-            verdict.type == "integer" and Trait.DRESSED not in typist.surveys[position].traits
-        )
-        cells = [piece[position][0] for piece in pieces]
-        if verdict.reading and not is_exact and cells[0].type == pa.string():
-            name = typist.names[position]
-            texts = texts_of(pa.concat_arrays(cells))
-            sent[name] = pc.if_else(table[name].combine_chunks().is_valid(), texts, None)
+        name, cells = typist.names[position], [piece[position][0] for piece in pieces]
+        is_dressed = typist.surveys[position].traits & (Trait.DRESSED | Trait.CODE)
+        is_exact = verdict.type == "integer" and not is_dressed
+        has_markers = table[name].null_count > sum(part.null_count for part in cells)
+        if verdict.reading and (has_markers or not is_exact) and cells[0].type == pa.string():
+            sent[name] = texts_of(pa.concat_arrays(cells))
     return Rows(table, options, problems=typist.problems(), sent=sent), reading.notes()
 
 
@@ -107,7 +104,7 @@ class _Pass:
             "options": self._options.model_dump(include={"decimal", "date_order"}),
             "missing": missing,
             "problems": self.typist.problems(),
-            "mostly_numeric": [names[at] for at in plan if plan[at].mostly_numeric],
+            "doubts": {names[at]: plan[at].doubt for at in plan if plan[at].doubt},
         }
 
     def notes(self) -> list[str]:

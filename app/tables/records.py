@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from math import inf, nan
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -134,7 +134,7 @@ class Records(Rows):
         return None if self._options.decimal == "," and "." in text else float(text)
 
     def _numbers(self, name: str) -> NDArray[np.float64]:
-        values = self.values(name)
+        values = self._cells(name)
         kinds = set(map(type, values))
         if kinds <= {str, type(None)}:
             texts = set(values) - {None}
@@ -152,7 +152,7 @@ class Records(Rows):
         return super()._numbers(name)
 
     def times(self, name: str) -> NDArray[np.datetime64]:
-        values = self.values(name)
+        values = self._cells(name)
         if all(type(value) is str and _ISO.fullmatch(value) for value in values):
             try:
                 return np.array(values, "datetime64[s]")
@@ -161,7 +161,7 @@ class Records(Rows):
         return super().times(name)
 
     def _keys(self, name: str) -> list[str | None]:
-        keys = [key_of(value) for value in self.values(name)]
+        keys = [key_of(value) for value in self._cells(name)]
         words = {key for key in keys if key and key.lower() not in MARKERS}
         if all(word.lower() in FLAGS for word in words) and are_flags(words):
             return [key_of(FLAGS.get(key.lower())) if key else None for key in keys]
@@ -173,9 +173,15 @@ class Records(Rows):
         return pa.array(self._keys(name), pa.string())
 
     def values(self, name: str) -> list[Any]:
+        """An id is optional, so here a record may lack the key."""
+        return self._cells(name, required=False)
+
+    def _cells(self, name: str, required: bool = True) -> list[Any]:
         key = self._spellings.get(name) or self.find(name) or self.require([name])[0]
         try:
-            values = list(map(itemgetter(key), self._records))
+            values = list(
+                map(itemgetter(key) if required else methodcaller("get", key), self._records)
+            )
         except KeyError:
             number, record = next(
                 pair for pair in enumerate(self._records, 1) if key not in pair[1]
@@ -191,5 +197,5 @@ class Records(Rows):
         return values
 
     def _column(self, name: str) -> pa.Array:
-        self.values(name)
+        self._cells(name)
         return self.table[name].chunk(0)

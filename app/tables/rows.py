@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.errors import InvalidInput
@@ -83,17 +84,23 @@ class Rows(Named):
     def keys(self, name: str, among: Container[str] = ()) -> list[str | None]:
         """Canonical text for joins and categories: 123, 123.0 and " 123" give "123".
 
-        A few rows cannot show whether `N` is a flag or `1.50` a number. Pass the keys that a model
-        knows as `among`, and such a value takes the spelling that is among them.
+        A few rows cannot show whether `N` is a flag, `NA` a gap or `1.50` a number. Pass the keys
+        that a model knows as `among`, and such a value takes the spelling that is among them.
         """
         keys = self._keys(name)
-        return [_respell(key, among) for key in keys] if among else keys
+        if not among or all(key is not None and key in among for key in keys):
+            return keys
+        sent = self.values(name)
+        spellings = map(key_of, sent if isinstance(sent, list) else sent.to_pylist())
+        return [_respell(key, spelt, among) for key, spelt in zip(keys, spellings, strict=True)]
 
     def key_array(self, name: str) -> pa.Array:
         """The keys as Arrow strings, for large tables."""
         [name] = self.require([name])
         column = self._column(name)
-        return keys_of(column if column.type == pa.bool_() else self._sent.get(name, column))
+        if name in self._sent and column.type != pa.bool_():
+            column = pc.if_else(column.is_valid(), self._sent[name], None)
+        return keys_of(column)
 
     def dates(self, name: str) -> NDArray[np.datetime64]:
         return self.times(name).astype("datetime64[D]")
@@ -182,7 +189,9 @@ def _as_dates_or_day_numbers(survey: Survey) -> Verdict:
     return survey.as_dates() if numbers.problem else numbers
 
 
-def _respell(key: str | None, among: Container[str]) -> str | None:
+def _respell(key: str | None, sent: str | None, among: Container[str]) -> str | None:
+    if sent is not None and sent in among:
+        return sent
     if key is None or key in among:
         return key
     if (flag := FLAGS.get(key.lower())) is not None:

@@ -9,6 +9,8 @@ import contextlib
 import re
 import resource
 import sys
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -31,7 +33,7 @@ def _is_table(sheet: CalamineSheet) -> bool:
 
 
 def _choose(workbook: CalamineWorkbook, names: list[str], wanted: str) -> CalamineSheet | None:
-    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=True)
     if wanted:
         named = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
         numbered = [name for number, name in enumerate(names, 1) if str(number) == wanted]
@@ -49,6 +51,28 @@ def _choose(workbook: CalamineWorkbook, names: list[str], wanted: str) -> Calami
     )
 
 
+def _merges_down(sheet: CalamineSheet) -> dict[int, dict[int, int]]:
+    """The last row of each merged cell that spans rows, by its first row and column."""
+    merges: dict[int, dict[int, int]] = defaultdict(dict)
+    left = sheet.start[1] if sheet.start else 0
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges:
+        if bottom > top and 0 <= column - left < sheet.width:
+            merges[top][column - left] = bottom
+    return merges
+
+
+def _rows(sheet: CalamineSheet, merges: dict[int, dict[int, int]]) -> Iterator[list[Any]]:
+    """A merged cell's value is stored in its first row, and holds for all of them."""
+    spanning: list[tuple[int, int, Any]] = []
+    for number, row in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
+        if spanning or number in merges:
+            spanning = [span for span in spanning if span[1] >= number]
+            for column, _, value in spanning:
+                row[column] = value
+            spanning += [(at, last, row[at]) for at, last in merges.get(number, {}).items()]
+        yield row
+
+
 def _print(value: Any) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(value, enc_hook=lambda error: error.value) + b"\n")
 
@@ -63,9 +87,10 @@ def main(memory: int, wanted: str) -> None:
     workbook = CalamineWorkbook.from_filelike(sys.stdin.buffer)
     names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
     sheet = _choose(workbook, names, wanted)
-    _print([names, sheet and sheet.name, sheet.width if sheet else 0])
+    merges = _merges_down(sheet) if sheet else {}
+    _print([names, sheet and sheet.name, sheet.width if sheet else 0, max(merges, default=-1)])
     if sheet and sheet.height:
-        rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
+        rows = _rows(sheet, merges)
         while some := list(islice(rows, CELLS_IN_LINE // sheet.width + 1)):
             _print(some)
 

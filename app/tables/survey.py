@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from app.tables.cells import are_flags
 from app.tables.dates import TIMESTAMP
-from app.tables.names import names_identifier, quote
-from app.tables.numbers import EXACT_DIGITS
+from app.tables.names import names_category, names_identifier, names_measure, quote
+from app.tables.numbers import EXACT_DIGITS, PADDED
 from app.tables.options import ReadOptions
 from app.tables.parsing import (
     MARKS,
@@ -46,7 +46,8 @@ class Verdict:
     type: ColumnType = "text"
     reading: str | None = None
     problem: str | None = None
-    mostly_numeric: bool = False
+    doubt: str | None = None
+    """Why the column, though kept as text, may be a measure that a model must not miss."""
 
 
 class Survey:
@@ -63,6 +64,7 @@ class Survey:
         self._misfits: dict[str, str] = {}
         self._disputes: dict[tuple[str, str], str] = {}
         self._fractional: set[str] = set()
+        self._padded: str | None = None
         self._large = False
         self._timed = False
         self._flag_words: set[str] = set()
@@ -99,6 +101,9 @@ class Survey:
 
         self._present += present * step
         self._flag_words |= parsed.flag_words
+        if Trait.CODE in parsed.traits and not self._padded:
+            padded = pc.match_substring_regex(parsed.texts, PADDED)
+            self._padded = cell(first_true(padded)) if padded.true_count else None
         for reading in READINGS:
             values = parsed.readings.get(reading)
             fits = 0 if values is None else len(values) - values.null_count
@@ -143,7 +148,7 @@ class Survey:
             altered = self.traits & (Trait.CODE | Trait.DRESSED) or self._fractional
             return Verdict() if altered or numeric.problem else numeric
         if self.holds_codes:
-            return Verdict()
+            return Verdict(doubt=self._padding_doubt())
         for readings, verdict in ((MARKS, numeric), (ORDERS, self.as_dates())):
             if self.mostly(readings):
                 return verdict
@@ -152,7 +157,16 @@ class Survey:
     @property
     def holds_codes(self) -> bool:
         """Whether these are numbers such as 00123, which must be kept as they were written."""
-        return Trait.CODE in self.traits and not self._fractional and self.mostly(MARKS)
+        is_measure = self._fractional or names_measure(self.name)
+        return Trait.CODE in self.traits and not is_measure and self.mostly(MARKS)
+
+    def _padding_doubt(self) -> str | None:
+        if not self._padded or names_category(self.name):
+            return None
+        return (
+            f"Column {quote(self.name)} has {self._padded}, whose leading zeros may belong to a "
+            "code or pad a quantity. End the column's name with `code` or `qty` to say which."
+        )
 
     def mostly(self, readings: tuple[str, ...]) -> bool:
         return max(self._fits[reading] for reading in readings) * 2 >= self._present > 0
@@ -184,7 +198,8 @@ class Survey:
             written = Trait.PERCENT | (Trait.POINT if mark == "." else Trait.COMMA)
             whole = not (self.traits & written or mark in self._fractional or self._large)
             return Verdict("integer" if whole else "number", mark)
-        return Verdict(problem=f"Column {quote(self.name)} {problem}", mostly_numeric=True)
+        problem = f"Column {quote(self.name)} {problem}"
+        return Verdict(problem=problem, doubt=problem)
 
     def as_dates(self) -> Verdict:
         order, *others = self._choose(ORDERS, self.options.date_order)

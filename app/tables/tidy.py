@@ -11,16 +11,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.tables.cells import as_text, as_written
-from app.tables.header import is_rule, is_value, show
+from app.tables.header import has_digit, is_rule, is_value, show
 from app.tables.names import counted
 from app.tables.native import simplify, whole
 from app.tables.source import BATCH_BYTES, Source
-from app.tables.totals import Tally, is_total_label, may_be_total
+from app.tables.totals import SUMMARY_ROWS, Tally, count_suspects, is_total_label
 from app.tables.typed import Prepared, Typist
 
 _FOOTER_ROWS = 20
-_TOTAL_ROWS = 3
-_ROW_COUNT = r"\W*\d[\d,. ]* (?:rows?|records?|lines?)(?:\(s\))?(?: \w+)?\W*"
+_NUMBER = re.compile(r"\W*\d[\d ]*(?:[.,]\d{3})*(?:[.,]\d+)?\W*")
+_ROW_COUNT = (
+    r"\W*\d[\d,. ]* (?:rows?|records?|lines?)(?:\(s\))?(?: (?:\w+ed|found|total|in set.*))?\W*"
+)
 _FOOTER = re.compile(
     rf"(?i){_ROW_COUNT}|\W*(?:end of (?:report|file|data|list)|page \d+(?: of \d+)?|eof)\W*"
     r"|(?:report |file )?(?:generated|exported|printed|created|downloaded|extracted)"
@@ -33,11 +35,35 @@ _FOOTER = re.compile(
 
 def is_footer(cells: Sequence[str], stands_apart: bool) -> bool:
     """Whether one of the last rows is a remark. It stands apart if it is unlike those above."""
-    filled = [cell.strip()[:200] for cell in cells if cell.strip()]
-    if is_rule(cells) or (len(filled) <= 3 and _FOOTER.fullmatch(filled[0])):
+    first, *rest = [cell.strip()[:200] for cell in cells if cell.strip()]
+    if is_rule(cells):
         return True
-    is_prose = " " in filled[0] and not any(map(is_value, filled))
-    return stands_apart and (is_prose or is_total_label(filled[0]))
+    if len(rest) <= 2 and _FOOTER.fullmatch(first):
+        # `Printed on demand mug` beside its figures, or with every cell filled, is a product.
+        is_complete = len(rest) + 1 == len(cells) > 1 and not any(map(is_value, rest))
+        is_record = any(map(_NUMBER.fullmatch, rest)) or (is_complete and not _is_sentence(cells))
+        return first.endswith(":") or not is_record
+    is_prose = " " in first and _is_sentence(cells) and not any(map(is_value, [first, *rest]))
+    return stands_apart and (is_prose or is_total_label(first))
+
+
+def is_short_footer(cells: Sequence[str], after_blank: bool, first_cells: Sequence[str]) -> bool:
+    """Whether a last row with too few cells is a remark, and not a row that was cut short."""
+    first = next(cell.strip() for cell in cells if cell.strip())
+    if is_total_label(first) or _FOOTER.fullmatch(first[:200]):
+        return True
+    if after_blank:
+        return not any(map(is_value, cells)) and (" " in first or not has_digit(first))
+    return is_footer(cells, len(first.split()) > _most_words(first_cells))
+
+
+def _is_sentence(cells: Sequence[str]) -> bool:
+    """Whether a row is one text, which was split at its commas if at all."""
+    return all(cell.startswith(" ") for cell in cells[1:] if cell)
+
+
+def _most_words(cells: Iterable[str]) -> int:
+    return max((len(cell.split()) for cell in cells), default=0)
 
 
 def footer_note(cells: Sequence[str]) -> str:
@@ -60,9 +86,8 @@ def data_batches(source: Source, typist: Typist, notes: list[str]) -> Iterator[l
         held = table
     if held is None or not held.num_rows:
         return
-    suspects = _last_rows(held, min(_TOTAL_ROWS, held.num_rows - 1))
-    while not all(map(may_be_total, suspects)):
-        del suspects[0]
+    last_rows = _last_rows(held, min(SUMMARY_ROWS, held.num_rows - 1))
+    suspects = last_rows[len(last_rows) - count_suspects(last_rows) :]
     start = held.num_rows - len(suspects)
     pieces = [tally.add(typist.add(_columns(held.slice(0, start))))]
     for index, cells in enumerate(suspects, start):
@@ -159,7 +184,7 @@ def _footers(rows: list[list[str]], after_blank: NDArray[np.bool_]) -> list[list
     end = len(rows)
     while end > 1 and (lone[end - 1] or is_footer(rows[end - 1], False)):
         end -= 1
-    words = max(len(row[0].split()) for row in rows[:end]) if rows else 0
+    words = _most_words(row[0] for row in rows[:end])
     are_numbers = all(is_value(row[0]) for row in rows[:end])
     gaps = after_blank[-len(rows) :]
     start = len(rows)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.tables.cells import MARKERS, MIXED, as_written
-from app.tables.header import is_value
+from app.tables.header import has_digit, is_value
 from app.tables.names import names_identifier
 from app.tables.native import simplify
 from app.tables.parsing import MARKS, Parsed, first_true, known, parse
@@ -21,14 +21,22 @@ _SURE_WORDS = (
     r"|gesamt(?:summe|ergebnis)?|insgesamt|yhteensä|razem|celkem|toplam|итого|合計|合计|总计"
     r"|overall result"
 )
-_WORDS = rf"{_SURE_WORDS}|sum|summa|somme|suma|soma|ergebnis|result|i alt|average|mean|all"
+_WORDS = (
+    rf"{_SURE_WORDS}|sum|summa|somme|suma|soma|ergebnis|result|i alt|all"
+    r"|average|avg|mean|median|min(?:imum)?|max(?:imum)?|count"
+)
+# As in `Total (12 items)` and `Total of all stores`.
+_SCOPE = r"(?:[ :(,-]+(?:of|for|all|\d+|(?:item|sku|product|store|row|line|record|unit)s|sales))*"
 _SURE_LABEL = re.compile(rf"(?i)^[ *(]*(?:{_SURE_WORDS})[ *):]*$")
-_LABEL = re.compile(rf"(?i)\W*(?:{_WORDS})\W*")
+# SAP marks a total with stars alone.
+_LABEL = re.compile(rf"(?i)\W*(?:{_WORDS}){_SCOPE}\W*|[ *]*\*")
 _MENTION = re.compile(rf"(?i)\b(?:{_WORDS})\b")
+# At most this many rows sum a table up: its total, mean, extremes and so on.
+SUMMARY_ROWS = 6
 
 
 def is_total_label(cell: str) -> bool:
-    return _LABEL.fullmatch(cell) is not None
+    return len(cell) < 80 and _LABEL.fullmatch(cell) is not None
 
 
 def _words(cells: Sequence[str]) -> list[str]:
@@ -38,11 +46,14 @@ def _words(cells: Sequence[str]) -> list[str]:
     ]
 
 
-def may_be_total(cells: Sequence[str]) -> bool:
-    words = _words(cells)
-    if any(map(_MENTION.search, words)):
-        return True
-    return len(words) <= 1 and not is_value(cells[0])
+def count_suspects(last_rows: Sequence[Sequence[str]]) -> int:
+    """How many rows at the end may be totals. One that starts with a code must say that it is."""
+    for count, cells in enumerate(reversed(last_rows)):
+        label = "".join(_words(cells)[:1])
+        is_labelled = is_total_label(label) or _MENTION.search(label)
+        if not is_labelled and (count or has_digit(cells[0])):
+            return count
+    return len(last_rows)
 
 
 class Tally:
@@ -52,6 +63,8 @@ class Tally:
         self.labelled_row: int | None = None
         """The first data row that starts with a word for a total."""
         self._header = header
+        self._has_ended = False
+        self._has_codes = True
         self._rows = 0
         self._filled: Counter[int] = Counter()
         self._numeric: Counter[int] = Counter()
@@ -63,6 +76,8 @@ class Tally:
         labels = as_written(prepared[0][0])
         if self.labelled_row is None and labels.type == pa.string():
             self._find_label(labels, prepared[0][1])
+        if self._has_codes and labels.type == pa.string():
+            self._has_codes = not pc.match_substring_regex(labels[:100], r"\d").false_count
         self._rows += len(labels)
         for position, (cells, parsed) in enumerate(prepared):
             self._filled[position] += len(cells) - as_written(cells).null_count
@@ -84,9 +99,42 @@ class Tally:
             self.labelled_row = self._rows + first_true(found) + 1 if found.true_count else None
 
     def is_total(self, cells: Sequence[str], row: Sequence[pa.Array]) -> bool:
-        """A brand may be called Total, so the row's figures must speak for it too."""
+        """Judges the next of the last rows by all the data above it."""
+        self._has_ended = self._sums_up([cell.strip() for cell in cells], row)
+        return self._has_ended
+
+    def _sums_up(self, cells: list[str], row: Sequence[pa.Array]) -> bool:
+        """A product may be called Total and a row may equal the sum, so it takes two signs."""
+        figures, sums, is_extreme = self._weigh_figures(row)
+        adds_up = self._rows >= 3 and sums * 2 >= figures > 0
+        # A gap where every other row has a value, or a word where all have a number.
+        is_odd = any(not cell and self._filled[at] == self._rows for at, cell in enumerate(cells))
+        is_odd |= self._numeric[0] == self._rows and not is_value(cells[0])
+        label, *others = _words(cells) or [""]
+        if not label:
+            return adds_up and is_odd
+        is_sure = _SURE_LABEL.match(label) is not None
+        if any(cells[: cells.index(label)]):
+            return is_sure and not others and sums > 0 and sums * 2 >= figures - 1
+        if not is_total_label(label):
+            if _MENTION.search(label):
+                return adds_up and (is_odd or sums >= 2 or self._rows >= 10)
+            return adds_up and sums >= 2 and (is_odd or self._has_codes)
+        if sums or self._has_ended:
+            return True
+        if label.lower() not in ("total", "average"):
+            return is_sure or (is_odd and "(" in label)
+        among_ids = names_identifier(self._header[cells.index(label)])
+        is_unlike = is_extreme or among_ids or self._rows == 1
+        return is_odd or (is_unlike and all(map(is_total_label, others)))
+
+    def _weigh_figures(self, row: Sequence[pa.Array]) -> tuple[int, int, bool]:
+        """How many a row has, how many are their column's sum, and whether they are unlike data.
+
+        A formula that was never worked out shows 0.
+        """
         figures = sums = zeros = 0
-        out_of_place = False
+        is_large = False
         for position, cell in enumerate(map(simplify, row)):
             is_text = cell.type in (pa.string(), MIXED)
             readings = parse(cell).readings if is_text else _native_readings(cell)
@@ -99,28 +147,10 @@ class Tally:
                 figures += 1
                 zeros += not any(values.values())
                 sums += any(self._is_sum(key, value) for key, value in values.items())
-                out_of_place |= position > 0 and all(
+                is_large |= all(
                     value > 2 * abs(self._largest[key]) for key, value in values.items()
                 )
-            elif not cells[position].strip():
-                out_of_place |= self._filled[position] == self._rows
-            else:
-                out_of_place |= self._numeric[position] == self._rows and position == 0
-        words = _words(cells)
-        if words and all(map(is_total_label, words)):
-            at = next(at for at, cell in enumerate(cells) if cell.strip())
-            if sums or cells[at].strip() != words[0]:
-                return sums > 0
-            is_sure = _SURE_LABEL.match(words[0]) is not None
-            return out_of_place or (
-                is_sure
-                and (names_identifier(self._header[at]) or zeros == figures > 0 or self._rows == 1)
-            )
-        if any(map(_MENTION.search, words)):
-            return sums > 0 and sums * 2 >= figures
-        # Without a label, chance must be ruled out: 1, 2 and 3 are not a sum and its parts.
-        enough = self._rows >= 3 and (sums >= 2 or (not words and out_of_place))
-        return enough and sums * 2 >= figures > 0 and (self._rows >= 10 or out_of_place)
+        return figures, sums, is_large or zeros == figures > 0
 
     def _is_sum(self, key: tuple[int, str], value: float) -> bool:
         total = self._sums[key]

@@ -127,6 +127,11 @@ class Typist:
                 for at in plan
                 if self.surveys[at].holds_codes and not names_identifier(self.names[at])
             ],
+            "Numbers such as 007 were read as quantities, not as codes, in": [
+                at
+                for at in typed
+                if Trait.CODE in self.surveys[at].traits and plan[at].type == "integer"
+            ],
             "Percentages were read as fractions, 12% as 0.12, in": [
                 at for at in typed if Trait.PERCENT in self.surveys[at].traits
             ],

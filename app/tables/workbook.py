@@ -53,7 +53,7 @@ def open_workbook(file: IO[bytes], wanted: str | None, scratch: IO[bytes], setti
     for limit in ("max_xlsx_unpacked_bytes", setting):
         check_unpacked(unpacked, file.seek(0, 2), limit)
     _dump(file, wanted, scratch, _BASE_MEMORY + _MEMORY_PER_BYTE * unpacked)
-    sheets, name, width = msgspec.json.decode(scratch.readline())
+    sheets, name, width, last_merge = msgspec.json.decode(scratch.readline())
     if name is None:
         raise InvalidInput(
             f"The workbook has no sheet {quote(wanted or 'with cells')}. Set the option `sheet` "
@@ -82,6 +82,8 @@ def open_workbook(file: IO[bytes], wanted: str | None, scratch: IO[bytes], setti
 
     if subheader := subheader_note(head, index):
         notes.append(subheader)
+    if last_merge > index:
+        notes.append("A cell that is merged over several rows gave its value to each of them.")
 
     def tables() -> Iterator[pa.Table]:
         skip = index + 1 + bool(subheader)

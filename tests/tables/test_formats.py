@@ -24,6 +24,13 @@ def test_gzip_is_limited_in_size_and_in_ratio(store, set_limit, monkeypatch):
         store(content)
 
 
+def test_a_gzip_bomb_is_refused_from_its_start(store):
+    # Only reading on would find the damage, which lies 128 MiB in.
+    member = gzip.compress(b"1,2\n" * 2**20)
+    with pytest.raises(TooLarge, match="times its size"):
+        store(member * 32 + b"damage" + member * 1_000)
+
+
 @pytest.mark.parametrize(
     ("content", "kind"),
     [

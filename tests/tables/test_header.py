@@ -13,6 +13,7 @@ TABLE = "sku,name,qty,price\nA1,Tea,5,4.5\nB2,Milk,6,1.5\n"
         *("Printed:,2024-01-31,,\nBy:,Planning,,\n", "Period,2024\nRegion,North\n\n"),
         *("Product,,Figures,\n", "# exported from the ERP, by night, in full, as CSV\n"),
         "Stock report,From,2024-01-01,2024-01-31\n\n",
+        *("Stock, in units, by item, today\n", "Report,Stock,,\nDate,2024-01-31,,\n,,,\n"),
     ],
 )
 def test_title_rows_are_left_out_and_noted(store, above):
@@ -32,6 +33,16 @@ def test_title_rows_are_left_out_and_noted(store, above):
         ("a,b,,,,\nA,1,2,3,4,5\nB,1,2,3,4,5\n", ["a", "b", *(f"column_{n}" for n in range(3, 7))]),
         (" Qty ,qty,QTY,qty_2\n1,2,3,4\n5,6,7,8\n", ["Qty", "qty_3", "QTY_4", "qty_2"]),
         ("sku:,qty:\nA,1\nB,2\n", ["sku:", "qty:"]),
+        ("SKU:,qty,price\nA,1,2\nB,3,4\n", ["SKU:", "qty", "price"]),
+        ("# item code,name\nA,x\nB,y\n", ["# item code", "name"]),
+        ("sku,,qty\nA,x,tbd\nB,y,2\n", ["sku", "column_2", "qty"]),
+        ("sku,,group\n\nA,x,u\nB,y,v\n", ["sku", "column_2", "group"]),
+        (",name,city\nx,Ann,Oslo\n1,Bo,Rome\n", ["column_1", "name", "city"]),
+        ("Acme, Inc.\n\nname,qty\nA,1\nB,2\n", ["name", "qty"]),
+        ("Report,Stock\nDate,2024-01-31\nUser,Bob\n\nsku,qty\nA,1\nB,2\n", ["sku", "qty"]),
+        ("Store,Leeds,\nname,qty,price\nA,1,2\nB,2,3\n", ["name", "qty", "price"]),
+        ("Stock report\n\nqty\n1\n2\n", ["qty"]),
+        ("Stock report\n\nsku\nA1\nA2\n", ["sku"]),
     ],
 )
 def test_unusual_headers_are_still_headers(store, content, names):
@@ -58,6 +69,8 @@ def test_repeated_names_are_noted(store):
             ("a,b\n", "no rows"),
         ),
         ("1.5,2\n3.5,4\n", "header row"),
+        ("A1,red,5.5\nA2,blue,4\n", "header row"),
+        ("sku,group\nA,x,y\nB,z\nC,w\n", "Line 2 has 3 cells"),
     ],
 )
 def test_a_table_needs_a_header_and_a_row(store, tmp_path, content, message):

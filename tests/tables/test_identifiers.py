@@ -49,3 +49,10 @@ def test_the_best_identifier_tells_rows_apart():
     assert find_identifier(Rows.from_arrow(pa.table(columns))) == "sku"
     assert find_identifier(Rows.from_records([{"store_id": 4, "SKU": "A", "qty": 1}])) == "SKU"
     assert find_identifier(Rows.from_arrow(pa.table({"qty": UNIQUE}))) is None
+
+
+def test_a_first_column_of_long_unique_numbers_is_an_id_unless_named_as_a_measure():
+    numbers = [100_000 + number**2 for number in range(40)]
+    for first, is_id in {"StockItem": True, "Tuote": True, "revenue": False}.items():
+        rows = Rows.from_arrow(pa.table({first: numbers, "qty_sku": numbers, "Varenr": numbers}))
+        assert [is_identifier(rows, name) for name in rows.names] == [is_id, False, True]

@@ -60,6 +60,9 @@ def test_known_keys_settle_what_one_row_cannot(rows):
     assert rows(a=["N"]).keys("a", among={"true", "false"}) == ["false"]
     assert rows(a=["1.50"]).keys("a", among={"1.5"}) == ["1.5"]
     assert read_bytes(b"a,b\nNo,1\n")[0].keys("a", among={"Yes", "No", "Maybe"}) == ["No"]
+    for table in (Rows.from_records([{"a": "NA"}, {"a": "7"}]), read_bytes(b"a\nNA\n7\n")[0]):
+        assert table.keys("a", among={"NA", "7"}) == ["NA", "7"]
+        assert table.keys("a", among={"7"}) == [None, "7"]
 
 
 def test_dates_and_times(rows):
@@ -86,6 +89,7 @@ def test_an_absent_key_is_an_error_and_a_null_is_a_gap():
     assert_array_equal(rows.numbers(["b"]), [[np.nan], [2]])
     with pytest.raises(InvalidInput, match="Missing column: 'a', in record 2"):
         rows.numbers(["a"])
+    assert rows.values("a") == [1, None]
     with pytest.raises(InvalidInput, match="same column"):
         Rows.from_records([{"a": 1, "A": 2}])
 

@@ -27,7 +27,29 @@ def test_flags_in_any_case(column, cells):
 @pytest.mark.parametrize("name", ["sku", "x"])
 def test_codes_are_kept_exactly(column, code, name):
     found, values = column(["7", code], name)
-    assert (values, found.problem) == (["7", code], None)
+    assert values == ["7", code]
+    assert found.mostly_numeric == (name == "x" and code == "00123")
+
+
+@pytest.mark.parametrize("name", ["qty", "MENGE", "sales_3_month", "Units per store", "list price"])
+def test_a_zero_padded_measure_is_a_number(column, name):
+    assert column(["007", "000", "012-", "120"], name)[1] == [7, 0, -12, 120]
+
+
+@pytest.mark.parametrize(
+    "name", ["region", "Sales Org", "Sales Doc.", "price_group", "month", "x code"]
+)
+def test_a_zero_padded_category_stays_text(column, name):
+    found, values = column(["01", "12"], name)
+    assert (values, found.problem) == (["01", "12"], None)
+
+
+def test_zero_padding_under_any_other_name_stops_only_the_picking_of_features(store):
+    file = store("sku,buffer,qty\nA,007,001\nB,012,002\n")
+    assert "not as codes, in: 'qty'" in file.notes
+    assert file.column("buffer").mostly_numeric
+    assert "'007' in row 1" in file.column("buffer").problem
+    assert file.read().numbers(["buffer"]).tolist() == [[7], [12]]
 
 
 @pytest.mark.parametrize("code", ["1.10", "12-", "1,234", "01.02.03", "A1"])

@@ -30,6 +30,21 @@ def test_cells_keep_their_meaning(store, workbook):
     }
 
 
+@pytest.mark.parametrize(("top", "left"), [(0, 0), (2, 1)])
+def test_a_cell_merged_down_fills_its_rows(store, workbook, top, left):
+    rows = [["store", "Sales", None], [None, "day", "qty"], ["S1", "Mon", 1], [None, "Tue", 2]]
+    rows += [["S2", "Mon", 3], [None, "Tue", 4], [None, "Wed", 5]]
+
+    def merge(book):
+        for first, last in ((1, 2), (3, 4), (5, 6)):
+            book["Sales"].merge_cells(None, top + first, left + 1, top + last, left + 1)
+
+    file = store(workbook(merge, Sales=[[]] * top + [[None] * left + row for row in rows]))
+    assert file.names == ["store", "day", "qty"]
+    assert file.data["store"] == ["S1", "S1", "S2", "S2", None]
+    assert "merged" in file.notes
+
+
 def test_the_cover_is_passed_over_and_the_option_chooses(store, workbook):
     cover = [["Stock report"], ["Owner", "Planning"], ["Year", 2024]]
     content = workbook(Front=cover, Stock=STOCK, Stores=[["store", "city"], [1, "Oslo"]])
