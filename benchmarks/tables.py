@@ -5,7 +5,9 @@ import tempfile
 import time
 import timeit
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ import pyarrow.csv as pacsv
 import pyarrow.parquet as pq
 import xlsxwriter
 
+from app.backorders.sample import inventory
 from app.limits import GIB, MIB
 from app.tables import Rows, encode
 from benchmarks.harness import figure, main, measure, service
@@ -100,6 +103,34 @@ def large(small: bool) -> None:
         figure("... with a last row that changes a type, so read twice", late.seconds, peer)
 
 
+def predictions(small: bool) -> None:
+    """One client asks for a prediction every 10 ms, before a large upload and during it."""
+    history = inventory(5_000).table
+    body = {"records": history.slice(0, 1).to_pylist()}
+    with folder() as files, service() as running, ThreadPoolExecutor(1) as uploader:
+        api = running.client
+        model = api.train("/v1/backorder-models", {"dataset_id": api.upload(history)["id"]})
+        write_csv(path := files / "sales.csv", (100 * MIB if small else 2 * GIB) // BYTES_IN_ROW)
+
+        def predict() -> float:
+            time.sleep(0.01)
+            started = time.perf_counter()
+            api.request("POST", f"/v1/backorder-models/{model['id']}/predict", json=body)
+            return (time.perf_counter() - started) * 1e3
+
+        predict()
+        idle, busy = [predict() for _ in range(200)], []
+        upload = uploader.submit(api.upload, path)
+        while not upload.done():
+            busy.append(predict())
+        upload.result()
+        name = f"Predict during an upload of {path.stat().st_size / 1e9:.2f} GB; peer: no upload"
+        figure(f"{name}; all answered", f"{len(busy):,} requests")
+        for label, percentile in {"median": 50, "99th percentile": 99, "slowest": 100}.items():
+            during, before = (float(np.percentile(times, percentile)) for times in (busy, idle))
+            figure(f"... {label}", during, before, unit="ms")
+
+
 def formats(small: bool) -> None:
     table = sales(20_000 if small else 1_000_000)
     sheet = table.slice(0, len(table) // 10)
@@ -159,11 +190,15 @@ def formats(small: bool) -> None:
             figure(name, ours.seconds, theirs.seconds)
 
 
+def type_records(batch: list[dict[str, float | str]], names: list[str]) -> None:
+    Rows.from_records(batch).numbers(names)
+
+
 def records(small: bool) -> None:
     record = {f"column_{n}": n * 1.5 if n < 16 else "No" for n in range(22)}
     for count, repeats in ((1, 2_000), (100, 50), (1_000 if small else 100_000, 1)):
         batch, names = [dict(record) for _ in range(count)], list(record)
-        timer = timeit.Timer(lambda b=batch, n=names: Rows.from_records(b).numbers(n))
+        timer = timeit.Timer(partial(type_records, batch, names))
         each = min(timer.repeat(5, repeats)) / repeats / count * 1e6
         figure(f"Type 22 values of a record, {count:,} at a time", each, unit="µs")
 
@@ -193,4 +228,4 @@ def refusals(small: bool) -> None:
 
 
 if __name__ == "__main__":
-    main({"large": large, "formats": formats, "records": records, "refusals": refusals})
+    main({part.__name__: part for part in (large, predictions, formats, records, refusals)})
