@@ -10,12 +10,14 @@ from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
 from app.db import now, reading
+from app.errors import InvalidInput
 from app.jobs.broker import check_broker
 from app.jobs.orm import JobRow, WorkerRow
 from app.outages import explain
 from app.schemas import Answer
 from app.storage import storage
 from app.web.guard import guarded_router, needs
+from app.web.problems import documented
 
 open_router = APIRouter(tags=["Health"], generate_unique_id_function=lambda route: route.name)
 router = guarded_router("", "Health")
@@ -39,7 +41,11 @@ async def get_liveness() -> Liveness:
     return Liveness(status="ok")
 
 
-@open_router.get("/readyz", summary="Can it serve?", responses={503: {"model": Readiness}})
+@open_router.get(
+    "/readyz",
+    summary="Can it serve?",
+    responses={503: {"model": Readiness}, **documented(InvalidInput)},
+)
 async def get_readiness(response: Response, strict: bool = False) -> Readiness:
     """503 without the database or the storage; with `strict`, also without broker or workers."""
     answers = await asyncio.gather(*(probe.is_up() for probe in _PROBES.values()))

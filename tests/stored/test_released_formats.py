@@ -1,0 +1,38 @@
+import pytest
+
+from app.analyses import PACKAGES
+from app.analysis import FORMAT_VERSION
+from app.client import Client
+from tests.stored import ARCHIVES, unpack
+from tests.support.service import running_service
+
+
+def assert_holds(now, then, where):
+    """Later releases may add fields, and other processors may round differently."""
+    if isinstance(then, dict):
+        for field, value in then.items():
+            assert_holds(now[field], value, f"{where} {field}")
+    elif isinstance(then, list):
+        for position, pair in enumerate(zip(now, then, strict=True)):
+            assert_holds(*pair, f"{where} {position}")
+    else:
+        assert now == (pytest.approx(then, 1e-6) if isinstance(then, float) else then), where
+
+
+def test_todays_format_is_guarded():
+    assert f"format-{FORMAT_VERSION}.tar.xz" in [archive.name for archive in ARCHIVES]
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda archive: archive.name)
+def test_what_was_stored_gives_the_same_answers(tmp_path, archive):
+    data_dir, stored = unpack(archive, tmp_path)
+
+    with (
+        running_service(data_dir, worker=False) as service,
+        Client(service.url, stored["key"]) as client,
+    ):
+        for (method, path, body), answer in stored["exchanges"]:
+            assert_holds(client.request(method, path, json=body).json(), answer, path)
+        models = client.find("/v1/models")["items"]
+        assert {model["kind"] for model in models} == set(PACKAGES)
+        assert all("<svg" in client.report(model["id"]) for model in models)
