@@ -139,6 +139,8 @@ class Rows(Named):
             try:
                 column = self._read_text(name, column, _as_numbers_or_flags)
             except InvalidInput as error:
+                if name in self._problems:
+                    raise
                 try:
                     return self._flags_in_text(name, column)
                 except InvalidInput:

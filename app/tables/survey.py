@@ -66,6 +66,7 @@ class Survey:
         self._fractional: set[str] = set()
         self._padded: str | None = None
         self._large = False
+        self._binary = True
         self._timed = False
         self._flag_words: set[str] = set()
 
@@ -116,6 +117,8 @@ class Survey:
                 )
             if values is None:
                 continue
+            if reading in MARKS and self._binary:
+                self._binary = bool(np.isin(known(values), (0, 1)).all())
             if reading in MARKS and reading not in self._fractional:
                 if has_fractions(values):
                     self._fractional.add(reading)
@@ -149,6 +152,9 @@ class Survey:
             return Verdict() if altered or numeric.problem else numeric
         if self.holds_codes:
             return Verdict(doubt=self._padding_doubt())
+        if self._binary and 0 < self._fits["flag"] == self._present - self._fits["."]:
+            # Flags written both as words and as 1 and 0 are read where a number is asked for.
+            return Verdict(doubt=numeric.problem if self.mostly(MARKS) else None)
         for readings, verdict in ((MARKS, numeric), (ORDERS, self.as_dates())):
             if self.mostly(readings):
                 return verdict

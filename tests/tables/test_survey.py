@@ -85,6 +85,14 @@ def test_a_column_that_starts_empty_takes_the_type_of_its_values(column):
     assert (found.type, found.missing, values[-1]) == ("integer", 200, 5)
 
 
+def test_zeros_and_ones_do_not_hide_a_later_word_unless_it_is_a_flag(store):
+    with pytest.raises(InvalidInput, match="'many' in row 4"):
+        store("x\n1\n0\n1\nmany\n").head(2).numbers(["x"])
+    file = store("x\n1\n0\n1\nYes\n")
+    assert file.head(2).numbers(["x"]).tolist() == [[1], [0]]
+    assert file.read().numbers(["x"])[-1] == 1
+
+
 def test_infinite_values_are_missing_and_noted(store):
     file = store("a,b\n1.5,1\ninf,2\n")
     assert file.data["a"] == [1.5, None]
