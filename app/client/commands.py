@@ -164,7 +164,9 @@ def _reading_and_service(parser: argparse.ArgumentParser) -> None:
     reading.add_argument("--encoding", help="for text that is not UTF-8, such as cp1252")
     reading.add_argument("--sheet", help="the sheet of a workbook")
     reading.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
-    reading.add_argument("--date-order", choices=("dmy", "mdy"), help="for dates like 02/03/24")
+    reading.add_argument(
+        "--date-order", choices=("dmy", "mdy", "ymd"), help="for dates like 02/03/24"
+    )
 
     service = parser.add_argument_group("the service")
     service.add_argument("--url", help="default: $SHELFWISE_URL, or http://127.0.0.1:8000")

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 TIMESTAMP = pa.timestamp("us")
+ORDERS = ("dmy", "mdy", "ymd")
 
 _MONTH_NAMES = (
     "january januar janvier enero ene gennaio januari",
@@ -61,22 +62,24 @@ def _day(year: str, month: str | int, day: str) -> date | None:
 
 
 @lru_cache(maxsize=16_384)
-def _read_day(text: str) -> tuple[date | None, date | None]:
-    """The day read day-first and month-first. They are equal where the text leaves no choice."""
+def _read_day(text: str) -> tuple[date | None, ...]:
+    """The day in each of `ORDERS`. They are equal where the text leaves no choice."""
     parts = re.findall(r"\d+", text)
     if name := re.search(_NAME, re.sub(r"(?<=\d)(st|nd|rd|th)", " ", text.lower())):
         day, year = reversed(parts) if len(parts[0]) == 4 else parts
-        return (_day(year, _MONTHS.get(name[0], 0), day),) * 2
+        return (_day(year, _MONTHS.get(name[0], 0), day),) * 3
     if len(parts) != 3:
-        return None, None
+        return (None,) * 3
     first, second, third = parts
     if len(first) == 4:
-        return (_day(first, second, third),) * 2
-    return _day(third, second, first), _day(third, first, second)
+        return (_day(first, second, third),) * 3
+    # A short year comes first only between dashes, as in 24-01-31.
+    year_first = _day(first, second, third) if re.fullmatch(r"\d\d-\d\d-\d\d", text) else None
+    return _day(third, second, first), _day(third, first, second), year_first
 
 
 def read_dates(texts: pa.Array) -> dict[str, pa.Array]:
-    """Each trimmed text as a timestamp, for both orders; null where it is no such date."""
+    """Each trimmed text as a timestamp, for each order; null where it is no such date."""
     fits = pc.match_substring_regex(texts, _MOMENT)
     if not fits.true_count:
         return {}
@@ -97,8 +100,8 @@ def read_dates(texts: pa.Array) -> dict[str, pa.Array]:
     days = pc.struct_field(parts, "day").dictionary_encode()
     read = [_read_day(text) for text in days.dictionary.to_pylist()]
     return {
-        order: pc.add(pa.array(both, pa.date32()).cast(TIMESTAMP).take(days.indices), clock)
-        for order, both in zip(("dmy", "mdy"), zip(*read, strict=True), strict=True)
+        order: pc.add(pa.array(dates, pa.date32()).cast(TIMESTAMP).take(days.indices), clock)
+        for order, dates in zip(ORDERS, zip(*read, strict=True), strict=True)
     }
 
 

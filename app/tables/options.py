@@ -22,8 +22,8 @@ class ReadOptions(Strict):
     """The sheet of a workbook, by name or by position from 1."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, for a column that holds only values like `1,234`."""
-    date_order: Literal["dmy", "mdy"] | None = None
-    """Day first or month first, for a column that holds only dates like `01/02/2024`."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """What comes first, for a column that holds only dates like `01/02/2024` or `24-01-31`."""
 
     @field_validator("encoding")
     @classmethod

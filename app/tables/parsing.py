@@ -15,11 +15,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.tables.cells import FLAGS, INFINITIES, MARKERS, MIXED, as_written, without_blanks
-from app.tables.dates import TIMESTAMP, read_dates
+from app.tables.dates import ORDERS, TIMESTAMP, read_dates
 from app.tables.numbers import BARE, CODE, EXACT_DIGITS, read_numbers
 
 MARKS = (".", ",")
-ORDERS = ("dmy", "mdy")
 # Its mark may be the decimal one or may group thousands.
 TWO_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -9,13 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.tables.cells import are_flags
-from app.tables.dates import TIMESTAMP
+from app.tables.dates import ORDERS, TIMESTAMP
 from app.tables.names import names_category, names_identifier, names_measure, quote
 from app.tables.numbers import EXACT_DIGITS, PADDED
 from app.tables.options import ReadOptions
 from app.tables.parsing import (
     MARKS,
-    ORDERS,
     Parsed,
     Trait,
     first_true,
@@ -39,6 +39,7 @@ READINGS = (*MARKS, *ORDERS, "flag")
 # A column with this many values that fit no reading is text, and is only sampled from then on.
 _SURELY_TEXT = 1_000
 _SAMPLE = 512
+_IN_WORDS = {"dmy": "day-first", "mdy": "month-first", "ymd": "year-first"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Survey:
         self._present = 0
         self._fits: Counter[str] = Counter()
         self._misfits: dict[str, str] = {}
-        self._disputes: dict[tuple[str, str], str] = {}
+        self._disputes: dict[tuple[str, ...], str] = {}
         self._fractional: set[str] = set()
         self._padded: str | None = None
         self._large = False
@@ -127,7 +128,7 @@ class Survey:
             elif reading in ORDERS and not self._timed:
                 days = values.cast(pa.date32()).cast(TIMESTAMP)
                 self._timed = bool(pc.not_equal(values, days).true_count)
-        for pair in (MARKS, ORDERS):
+        for pair in (MARKS, *combinations(ORDERS, 2)):
             one, other = map(parsed.readings.get, pair)
             if pair in self._disputes or one is None or other is None or one is other:
                 continue
@@ -180,9 +181,9 @@ class Survey:
     def _nearly_flags(self) -> bool:
         return self._fits["flag"] > 0.9 * self._present and are_flags(self._flag_words)
 
-    def _choose(self, pair: tuple[str, str], given: str | None) -> list[str]:
+    def _choose(self, readings: tuple[str, ...], given: str | None) -> list[str]:
         """The readings that fit every value, or else the one that fits most."""
-        allowed = [given] if given else list(pair)
+        allowed = [given] if given else list(readings)
         fitting = [reading for reading in allowed if reading not in self._misfits]
         return fitting or [max(allowed, key=self._fits.__getitem__)]
 
@@ -210,14 +211,18 @@ class Survey:
     def as_dates(self) -> Verdict:
         order, *others = self._choose(ORDERS, self.options.date_order)
         if misfit := self._misfits.get(order):
-            other = self._misfits.get("mdy" if order == "dmy" else "dmy")
-            like = "" if other == misfit else f" in the order {order}"
-            remedy = "Write it as 2024-01-31" if other else "Change the option `date_order`"
+            misfits = {self._misfits.get(each) for each in ORDERS}
+            like = "" if misfits == {misfit} else f" in the order {order}"
+            remedy = (
+                "Change the option `date_order`" if None in misfits else "Write it as 2024-01-31"
+            )
             problem = f"has {misfit}, which is not a date{like}. {remedy}."
-        elif others and ORDERS in self._disputes:
+        elif rivals := [other for other in others if (order, other) in self._disputes]:
+            open_orders = [order, *rivals]
             problem = (
-                f"has dates such as {self._disputes[ORDERS]}, which may be day-first or "
-                "month-first. Send the table again with the option `date_order` set to dmy or mdy."
+                f"has dates such as {self._disputes[order, rivals[0]]}, which may be "
+                f"{' or '.join(_IN_WORDS[each] for each in open_orders)}. Send the table again "
+                f"with the option `date_order` set to {' or '.join(open_orders)}."
             )
         else:
             return Verdict("datetime" if self._timed else "date", order)

@@ -1,6 +1,7 @@
 import pytest
 
 from app.errors import InvalidInput
+from app.tables import ReadOptions, read_bytes
 
 
 @pytest.mark.parametrize("marker", ["", " ", "NA", "N/A", "NULL", "#N/A", "-", "nan", "#DIV/0!"])
@@ -97,3 +98,13 @@ def test_infinite_values_are_missing_and_noted(store):
     file = store("a,b\n1.5,1\ninf,2\n")
     assert file.data["a"] == [1.5, None]
     assert "Infinite values count as missing in: 'a'" in file.notes
+
+
+def test_a_short_year_between_dashes_may_come_first_and_is_never_guessed():
+    body = b"day,units\n24-01-31,1\n24-02-15,2\n"
+
+    with pytest.raises(InvalidInput, match=r"day-first or year-first.*dmy or ymd"):
+        read_bytes(body, ReadOptions())[0].dates("day")
+
+    for order, first in (("ymd", "2024-01-31"), ("dmy", "2031-01-24")):
+        assert str(read_bytes(body, ReadOptions(date_order=order))[0].dates("day")[0]) == first
