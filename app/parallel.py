@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
 Part = TypeVar("Part")
@@ -14,6 +15,12 @@ def threads() -> int:
     No result may depend on it.
     """
     return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+
+
+def on_threads(work: Callable[[Part], Outcome], parts: Iterable[Part]) -> list[Outcome]:
+    """Spends the thread budget on work that releases the GIL."""
+    with ThreadPoolExecutor(threads()) as pool:
+        return list(pool.map(work, parts))
 
 
 class Spread(Protocol):

@@ -1,12 +1,11 @@
 """How well a clustering separates its groups: the silhouette and Dunn's index."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numba import njit
 
-from app.parallel import threads
+from app.parallel import on_threads
 
 _BLOCK = 256
 _FEATURES_AT_ONCE = 4
@@ -38,8 +37,7 @@ def silhouettes(
         sums = _distance_sums(columns, columns[:, block].copy(), weights, groups, runs, len(sizes))
         return _silhouette_totals(sums, weights[block], groups[block], sizes, bounds)
 
-    with ThreadPoolExecutor(threads()) as pool:
-        totals = np.sum(list(pool.map(block_totals, range(0, len(points), _BLOCK))), axis=0)
+    totals = np.sum(on_threads(block_totals, range(0, len(points), _BLOCK)), axis=0)
     return np.where(np.diff(bounds) > 1, totals / weights.sum(), np.nan)
 
 

@@ -10,7 +10,9 @@ from app.reports.formatting import MISSING, number
 
 Cell = str | int | float | None
 
-_FORMATTED_NUMBER = re.compile(rf"[-+\N{{MINUS SIGN}}]?\d[\d,.]*(e[-+]\d+)?%?|{MISSING}|")
+_NUMBER = r"[-+\N{MINUS SIGN}]?\d[\d,.]*(e[-+]\d+)?%?"
+# A figure may have its index in brackets after it.
+_FORMATTED_NUMBER = re.compile(rf"{_NUMBER}( \({_NUMBER}\))?|{MISSING}|")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The grid over numbers of segments and of principal components."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,7 @@ from app.clustering.kmeans import find_centres, nearest
 from app.clustering.projection import Projection
 from app.errors import InvalidInput
 from app.limits import limits
-from app.parallel import Spread, in_process, threads
+from app.parallel import Spread, in_process, on_threads
 from app.segmentation.features import Features, Skus
 from app.segmentation.schemas import Ranking, SegmentationCandidate, SegmentationRequest
 
@@ -104,8 +103,7 @@ class Judging:
 
 def fit_projection(part: Fitting) -> list[np.ndarray]:
     starts = _SMALL_TABLE_STARTS if len(part.points) < _SMALL_TABLE_ROWS else _STARTS
-    with ThreadPoolExecutor(threads()) as pool:
-        return list(pool.map(lambda k: find_centres(part.points, k, part.seed, starts), part.ks))
+    return on_threads(lambda k: find_centres(part.points, k, part.seed, starts), part.ks)
 
 
 def judge_projection(part: Judging) -> np.ndarray:
@@ -234,6 +232,5 @@ def _segment_sizes(features: Features, skus: Skus, grid: Sequence[np.ndarray]) -
         points = features.points(chunk)
         return [np.bincount(nearest(points, c)[0], minlength=len(c)) for c in grid]
 
-    with ThreadPoolExecutor(threads()) as pool:
-        by_candidate = zip(*pool.map(count, skus.chunks()), strict=True)
+    by_candidate = zip(*on_threads(count, skus.chunks()), strict=True)
     return [sorted(np.sum(sizes, axis=0).tolist(), reverse=True) for sizes in by_candidate]

@@ -1,6 +1,5 @@
 """The stored pipeline, which places SKUs in training and ever after."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from app import state
 from app.analysis import Scored, StoredModel
 from app.clustering.kmeans import nearest
-from app.parallel import threads
+from app.parallel import on_threads
 from app.segmentation.classes import LETTERS, Abc, Xyz
 from app.segmentation.features import Features, Skus
 from app.tables import Rows
@@ -101,8 +100,7 @@ def place(features: Features, centres: np.ndarray, skus: Skus) -> tuple[np.ndarr
     chunks = list(skus.chunks())
     if len(chunks) <= 1:
         return place_chunk(skus)
-    with ThreadPoolExecutor(threads()) as pool:
-        positions, distances = zip(*pool.map(place_chunk, chunks), strict=True)
+    positions, distances = zip(*on_threads(place_chunk, chunks), strict=True)
     return np.concatenate(positions), np.concatenate(distances)
 
 
