@@ -20,10 +20,10 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
 from app.backorders import sample
+from app.backorders.blocks import in_blocks
 from app.backorders.layout import FeatureBuilder
 from app.backorders.model import FILE, Model
 from app.backorders.schemas import EXAMPLE_RECORD
-from app.backorders.threads import in_blocks
 from app.client.http import has_ended
 from app.tables import Rows
 from benchmarks.harness import DATA, figure, main, measure, service
@@ -44,9 +44,11 @@ def accuracy(small):
     table = _history(small)
     with service() as running:
         api = running.client
-        _train(api, sample.inventory(2_000, rate=0.1).table)
+        _warm_up(api)
         model, seconds = _train(api, table)
         ours = _evaluate(api, model, LATER)
+        fitting, testing = _eighty_twenty(table)
+        held_out = _evaluate(api, _train(api, fitting)[0], testing)
 
     features, labels = _for_peers(table.to_pandas())
     later, actual = _for_peers(pd.read_csv(LATER, dtype={"sku": str}).dropna(subset=TARGET))
@@ -67,7 +69,6 @@ def accuracy(small):
         target = "at most 0.5 times" if "CatBoost" in name else None
         figure(f"Training job, against the fit of {name}", seconds, fit.seconds, target)
     figure("G-mean at the stored threshold", ours["g_mean"], None, "at least 0.86", "")
-    held_out = model["result"]["metrics"]
     figure(
         "Mean probability of held-out training rows, against their real rate",
         100 * held_out["mean_probability"],
@@ -80,6 +81,7 @@ def accuracy(small):
 def memory(small):
     for rows in (20_000,) if small else (200_000, 2_000_000):
         with service() as running:
+            _warm_up(running.client)
             dataset = running.client.upload(sample.inventory(rows, seed=7, rate=0.008).table)
             with measure(running) as job:
                 running.client.run(PREFIX, {"dataset_id": dataset["id"]})
@@ -89,16 +91,13 @@ def memory(small):
 
 def full(small):
     """The full search on a stratified 80/20 split. The study had five times the rows."""
-    table = _history(small)
-    labels = table[TARGET].to_numpy()
-    fitting, testing = train_test_split(
-        np.arange(len(table)), test_size=0.2, stratify=labels, random_state=0
-    )
+    fitting, testing = _eighty_twenty(_history(small))
     with service() as running:
         api = running.client
+        _warm_up(api)
         for search, study, name in (("quick", 0.950, "LightGBM"), ("full", 0.964, "stack")):
-            model, seconds = _train(api, table.take(fitting), search=search)
-            found = _evaluate(api, model, table.take(testing))
+            model, seconds = _train(api, fitting, search=search)
+            found = _evaluate(api, model, testing)
             served = f"{search.title()} search (serves {model['result']['learner']})"
             figure(
                 f"{served}: ROC AUC, against the study's {name}", found["roc_auc"], study, unit=""
@@ -114,14 +113,11 @@ def requests(small):
     """Single records over HTTP: one server process, 8 connections, the key checked."""
     table, seconds = _history(small), 2 if small else 10
     with service() as running:
-        model, _ = _train(running.client, table)
-        url = f"{running.url}{PREFIX}/{model['name']}/predict"
-        running.client.request("POST", url, json={"records": [EXAMPLE_RECORD]})
-        _load(url, running.key, 1)
+        url = _serve(running, table)
         ours, _ = _load(url, running.key, seconds)
         explained, _ = _load(f"{url}?explain=true", running.key, seconds)
     with tempfile.TemporaryDirectory() as folder, _Peer(table, Path(folder)) as peer:
-        _load(f"{peer.url}/predict", "", 1)
+        _load(f"{peer.url}/predict", "", 2)
         bare, _ = _load(f"{peer.url}/predict", "", seconds)
     figure("Single predictions, against bare FastAPI", ours, bare, "at least 2.5 times", "a second")
     figure("Single predictions with reasons", explained, unit="a second")
@@ -131,11 +127,7 @@ def latency(small):
     """Single records while a training job runs."""
     table = _history(small)
     with service() as running:
-        api = running.client
-        model, _ = _train(api, table)
-        url = f"{running.url}{PREFIX}/{model['name']}/predict"
-        running.client.request("POST", url, json={"records": [EXAMPLE_RECORD]})
-        _load(url, running.key, 1)
+        api, url = running.client, _serve(running, table)
         job = api.start(PREFIX, {"dataset_id": api.upload(table)["id"], "search": "full"})
         time.sleep(2)
         _, p99 = _load(url, running.key, 2 if small else 15)
@@ -171,6 +163,26 @@ def batch(small):
 def _history(small):
     table = pq.read_table(DATA / "backorders/train.parquet")
     return table.take(np.arange(0, len(table), 20)) if small else table
+
+
+def _eighty_twenty(table):
+    labels = table[TARGET].to_pylist()
+    sides = train_test_split(np.arange(len(table)), test_size=0.2, stratify=labels, random_state=0)
+    return [table.take(np.sort(rows)) for rows in sides]
+
+
+def _warm_up(api):
+    """A new service is still loading its libraries, which is no part of a job's time."""
+    _train(api, sample.inventory(2_000, rate=0.1).table)
+
+
+def _serve(running, table):
+    """The address of a newly trained model that has already answered."""
+    model, _ = _train(running.client, table)
+    url = f"{running.url}{PREFIX}/{model['name']}/predict"
+    running.client.request("POST", url, json={"records": [EXAMPLE_RECORD]})
+    _load(url, running.key, 2)
+    return url
 
 
 def _train(api, table, **options):
@@ -222,8 +234,8 @@ def _load(url, key, seconds):
         script.flush()
         command = ["wrk", "-t1", "-c8", f"-d{seconds}s", "-s", script.name, url]
         output = subprocess.check_output(command, text=True, env=os.environ | {"KEY": key})
-    if "Non-2xx" in output or "Socket errors" in output:
-        raise RuntimeError(f"Some requests failed:\n{output}")
+    if re.search(r"Non-2xx|Socket errors|\b0 requests in", output):
+        raise RuntimeError(f"Some requests failed, or none was answered:\n{output}")
     rate, p99 = re.search(r"Requests/sec:\s+(\S+).*p99 (\d+)", output, re.DOTALL).groups()
     return float(rate), int(p99) / 1_000
 

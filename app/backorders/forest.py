@@ -69,18 +69,17 @@ class Forest:
 
     def score(self, matrix: np.ndarray) -> np.ndarray:
         """A row's score is the same to the last bit, alone or in any batch."""
-        walk = _score_few if len(matrix) < 8 else _score_many
-        return walk(
-            matrix, self.roots, self.depths, self.children, self.slots, self.thresholds, self.values
-        )
+        if len(matrix) < 8:
+            return _walk_by_row(matrix, self._arrays)
+        return _walk_by_tree(matrix, self._arrays, None)
+
+    def trees(self, start: int, stop: int) -> "Forest":
+        return replace(self, roots=self.roots[start:stop], depths=self.depths[start:stop])
 
     def staged_scores(self, matrix: np.ndarray, stops: Sequence[int]) -> np.ndarray:
         """For each of the rising `stops`, the scores from only that many trees."""
-        stretches = (
-            replace(self, roots=self.roots[start:stop], depths=self.depths[start:stop])
-            for start, stop in pairwise([0, *stops])
-        )
-        return np.cumsum([trees.score(matrix) for trees in stretches], axis=0)
+        stretches = (self.trees(start, stop) for start, stop in pairwise([0, *stops]))
+        return np.cumsum([stretch.score(matrix) for stretch in stretches], axis=0)
 
     @property
     def baseline(self) -> float:
@@ -92,9 +91,13 @@ class Forest:
 
         A row's contributions add up to its score less the baseline.
         """
-        return _attribute(
-            matrix, self.roots, self.depths, self.children, self.slots, self.thresholds, self.values
-        )
+        credit = np.zeros(matrix.shape)
+        _walk_by_tree(matrix, self._arrays, credit)
+        return credit
+
+    @property
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return self.roots, self.depths, self.children, self.slots, self.thresholds, self.values
 
 
 def _flatten(tree: Tree) -> Forest:
@@ -162,16 +165,9 @@ def _fill_slots(row: np.ndarray, slotted: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _score_few(
-    matrix: np.ndarray,
-    roots: np.ndarray,
-    depths: np.ndarray,
-    children: np.ndarray,
-    slots: np.ndarray,
-    thresholds: np.ndarray,
-    values: np.ndarray,
-) -> np.ndarray:
+def _walk_by_row(matrix: np.ndarray, forest: tuple[np.ndarray, ...]) -> np.ndarray:
     """Takes one row at a time down a block of trees together."""
+    roots, depths, children, slots, thresholds, values = forest
     scores = np.zeros(len(matrix), np.float64)
     slotted = np.zeros(2 * matrix.shape[1], np.float32)
     nodes = np.zeros(_BLOCK, np.uint32)
@@ -192,16 +188,11 @@ def _score_few(
 
 
 @njit(cache=True, nogil=True)
-def _score_many(
-    matrix: np.ndarray,
-    roots: np.ndarray,
-    depths: np.ndarray,
-    children: np.ndarray,
-    slots: np.ndarray,
-    thresholds: np.ndarray,
-    values: np.ndarray,
+def _walk_by_tree(
+    matrix: np.ndarray, forest: tuple[np.ndarray, ...], credit: np.ndarray | None
 ) -> np.ndarray:
-    """Takes a block of rows together down one tree at a time."""
+    """Takes a block of rows together down one tree at a time, adding each step to any `credit`."""
+    roots, depths, children, slots, thresholds, values = forest
     scores = np.zeros(len(matrix), np.float64)
     slotted = np.zeros((_BLOCK, 2 * matrix.shape[1]), np.float32)
     nodes = np.zeros(_BLOCK, np.uint32)
@@ -215,37 +206,11 @@ def _score_many(
             for _ in range(depths[tree]):
                 for row in range(count):
                     node = nodes[row]
-                    nodes[row] = children[node] + (slotted[row, slots[node]] > thresholds[node])
+                    slot = slots[node]
+                    nodes[row] = children[node] + (slotted[row, slot] > thresholds[node])
+                    if credit is not None:
+                        step = values[nodes[row]] - values[node]
+                        credit[np.uint64(first + row), np.uint16(slot // 2)] += step
             for row in range(count):
                 scores[first + row] += values[nodes[row]]
     return scores
-
-
-@njit(cache=True, nogil=True)
-def _attribute(
-    matrix: np.ndarray,
-    roots: np.ndarray,
-    depths: np.ndarray,
-    children: np.ndarray,
-    slots: np.ndarray,
-    thresholds: np.ndarray,
-    values: np.ndarray,
-) -> np.ndarray:
-    credit = np.zeros(matrix.shape, np.float64)
-    slotted = np.zeros((_BLOCK, 2 * matrix.shape[1]), np.float32)
-    nodes = np.zeros(_BLOCK, np.uint32)
-    for first in range(0, len(matrix), _BLOCK):
-        count = min(_BLOCK, len(matrix) - first)
-        for row in range(count):
-            _fill_slots(matrix[first + row], slotted[row])
-        block = credit[first : first + count]
-        for tree in range(len(roots)):
-            for row in range(count):
-                nodes[row] = roots[tree]
-            for _ in range(depths[tree]):
-                for row in range(count):
-                    node = nodes[row]
-                    slot = slots[node]
-                    nodes[row] = children[node] + (slotted[row, slot] > thresholds[node])
-                    block[row, np.uint16(slot // 2)] += values[nodes[row]] - values[node]
-    return credit

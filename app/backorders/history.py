@@ -45,7 +45,7 @@ def read_history(file: TableFile, selection: Selection, seed: int) -> History:
     rows = np.flatnonzero(usable)
     labels = flags[rows] == 1
     splits.require_both_classes(labels, selection.target)
-    parts = _part_numbers(file, selection.id_column, rows)
+    parts = _part_numbers(file, selection.part_column, rows)
     part_count = int(parts.max()) + 1
     test_from: date | None = None
     if selection.date_column:
@@ -58,7 +58,7 @@ def read_history(file: TableFile, selection: Selection, seed: int) -> History:
         split = splits.stratified(labels, parts, seed)
     summary = BackorderValidation(
         method="time" if test_from else "stratified" if part_count == len(rows) else "grouped",
-        folds=split.folds.numbers.max() + 1,
+        folds=split.folds.max() + 1,
         training_rows=(~split.test).sum(),
         training_positives=labels[~split.test].sum(),
         test_rows=split.test.sum(),
@@ -73,11 +73,11 @@ def left_out_note(rows: int, column: str) -> str:
     return f"Left out {counted(rows, 'row')} with no value in {quote(column)}."
 
 
-def _part_numbers(file: TableFile, id_column: str | None, rows: np.ndarray) -> np.ndarray:
+def _part_numbers(file: TableFile, part_column: str | None, rows: np.ndarray) -> np.ndarray:
     """From 0, in order of appearance. A row without an id is a part of its own."""
-    if id_column is None:
+    if part_column is None:
         return np.arange(len(rows))
-    encoded = read_keys(file, id_column, rows).dictionary_encode()
+    encoded = read_keys(file, part_column, rows).dictionary_encode()
     numbers = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
     nameless = numbers < 0
     numbers[nameless] = len(encoded.dictionary) + np.arange(nameless.sum())

@@ -16,12 +16,20 @@ _FEW_TEST_POSITIVES = 30
 _LEAST_USEFUL_AUC = 0.6
 
 
-def training_notes(request: BackorderRequest, result: BackorderResult) -> list[str]:
+def training_notes(
+    request: BackorderRequest, result: BackorderResult, trusted: list[str]
+) -> list[str]:
+    """`trusted` are the columns that looked like leaks but were kept for their role."""
     notes = [
         wording.format(listing(columns))
         for reason, wording in _OMISSIONS.items()
         if (columns := [omitted.column for omitted in result.left_out if omitted.reason == reason])
     ]
+    if trusted:
+        notes.append(
+            f"Kept for its role, although it all but settles the target: {listing(trusted)}. If "
+            "it was recorded after the event, export its earlier values or name it in `exclude`."
+        )
     given, used = request.roles, result.roles
     if not possible_features(named_columns(used).keys()):
         notes.append(

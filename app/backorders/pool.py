@@ -1,10 +1,10 @@
-"""The training rows that are held in memory. Most of a rare event's negatives teach nothing new."""
+"""The rows that are held in memory. Most of a rare event's negatives teach nothing new."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from app.backorders.splits import Folds
+from app.backorders.splits import Split
 
 # Negatives for each positive: in the pool, and in the bag of one fit.
 _POOL_RATIO = 60
@@ -32,9 +32,14 @@ class Pool:
     category_sizes: dict[int, int]
     labels: np.ndarray
     weights: np.ndarray
-    folds: Folds
+    split: Split
     draws: np.ndarray
     """A uniform random number for each row."""
+
+    @property
+    def validated(self) -> tuple[np.ndarray, np.ndarray]:
+        """The labels and weights that go with out-of-fold scores."""
+        return self.labels[self.split.validated], self.weights[self.split.validated]
 
     def bag(self, number: int) -> np.ndarray:
         """A mask of all positives and a share of the negatives. Bags overlap as little as they can.

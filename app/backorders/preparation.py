@@ -1,4 +1,4 @@
-"""Turns the training rows into a layout and a pool of features."""
+"""Turns the labelled rows into a layout and a pool of features."""
 
 from dataclasses import dataclass, replace
 
@@ -24,18 +24,18 @@ class Prepared:
     builder: FeatureBuilder
     pool: Pool
     typical: np.ndarray
-    """The columns of a plain random sample of the training rows."""
+    """The columns of a plain random sample of the rows."""
     left_out: list[BackorderOmission]
+    trusted: list[str]
+    """Columns that look like leaks, but whose role says that they are known beforehand."""
 
 
 def prepare(
     file: TableFile, request: BackorderRequest, selection: Selection, history: History
 ) -> Prepared:
     generator = np.random.default_rng(request.seed)
-    training = ~history.split.test
-    kept, weights = thin(history.labels[training], generator)
-    rows, labels = history.rows[training][kept], history.labels[training][kept]
-    folds = history.split.folds.take(kept)
+    kept, weights = thin(history.labels, generator)
+    rows, labels, split = history.rows[kept], history.labels[kept], history.split.take(kept)
     chosen = np.flatnonzero(generator.random(len(rows)) * weights.max() <= weights)
     typical = generator.permutation(chosen)[:_TYPICAL_ROWS]
 
@@ -48,9 +48,12 @@ def prepare(
         raw[filled : filled + len(batch)] = reader.values(batch)[:, : len(names)]
         filled += len(batch)
 
-    leaks = find_leaks(raw, labels, folds.groups, everything.category_sizes, request.seed)
+    leaks = find_leaks(raw, labels, weights, split, everything.category_sizes, request.seed)
     allowed = file.require(request.allow_leaks)
-    reasons = {names[column]: "leak" for column in leaks if names[column] not in allowed}
+    suspects = [names[column] for column in leaks if names[column] not in allowed]
+    with_role = roles.named_columns(roles.complete(request.roles, selection.numbers)).values()
+    trusted = [name for name in suspects if name in with_role]
+    reasons = {name: "leak" for name in suspects if name not in trusted}
     reasons |= {name: "constant" for at, name in enumerate(names) if _is_constant(raw[:, at])}
     left_out = selection.left_out + [
         BackorderOmission.model_validate({"column": name, "reason": reason})
@@ -60,18 +63,13 @@ def prepare(
         raise nothing_to_learn_from(left_out)
 
     numbers = [name for name in selection.numbers if name not in reasons]
+    medians = _medians(raw, typical[~split.test[typical]], selection.numbers)
     layout = replace(
         everything,
         numbers=numbers,
         categories={name: values for name, values in known.items() if name not in reasons},
         roles=roles.complete(request.roles, numbers),
-        fills={
-            name: float(np.median(present))
-            for at, name in enumerate(selection.numbers)
-            if name not in reasons
-            and np.isnan(raw[:, at]).sum() < _GAPS_TO_LEARN_FROM
-            and len(present := raw[typical, at][~np.isnan(raw[typical, at])])
-        },
+        fills={name: medians[name] for name in numbers if name in medians},
     )
     builder = FeatureBuilder(layout)
     columns = [names.index(name) for name in layout.columns]
@@ -80,9 +78,19 @@ def prepare(
         block = slice(start, start + _TYPICAL_ROWS)
         features[block] = builder.features(raw[block].take(columns, axis=1))
     pool = Pool(
-        features, layout.category_sizes, labels, weights, folds, generator.random(len(rows))
+        features, layout.category_sizes, labels, weights, split, generator.random(len(rows))
     )
-    return Prepared(builder, pool, raw[typical].take(columns, axis=1), left_out)
+    return Prepared(builder, pool, raw[typical].take(columns, axis=1), left_out, trusted)
+
+
+def _medians(raw: np.ndarray, sample: np.ndarray, names: list[str]) -> dict[str, float]:
+    """Of the sampled rows, for the leading columns that have too few gaps to learn from."""
+    medians = {}
+    for name, values in zip(names, raw.T, strict=False):
+        gaps = np.isnan(values)
+        if gaps.sum() < _GAPS_TO_LEARN_FROM and not gaps[sample].all():
+            medians[name] = float(np.nanmedian(values[sample]))
+    return medians
 
 
 def _known_values(keys: pa.Array) -> list[str]:

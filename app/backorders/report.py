@@ -60,10 +60,10 @@ def _chance(probability: float) -> str:
 
 def _conclusion(metrics: BackorderMetrics) -> str:
     if metrics.precision is None:
-        return "On rows it had never seen, the model flags no part at this threshold. Lower it."
+        return "In a test on unseen rows, the model flags no part at this threshold. Lower it."
     flagged = (metrics.true_positives + metrics.false_positives) / metrics.rows
     return (
-        f"On rows it had never seen, the model catches {percent(metrics.recall, 0)} of the "
+        f"In a test on unseen rows, the model catches {percent(metrics.recall, 0)} of the "
         f"backorders by flagging {percent(flagged)} of the parts. Of the flagged parts, "
         f"{percent(metrics.precision)} went on backorder, against {percent(metrics.base_rate)} "
         "of all parts."
@@ -224,8 +224,8 @@ def _leaderboard(result: BackorderResult) -> list[Text | Table]:
     alone = " A full search compares it with seven other learners and a stack." * (len(rows) == 1)
     return [
         Text(
-            "The marked learner is served. These figures are from validation, where each fit had "
-            f"less data, so they differ from the test figures above.{alone}"
+            "The marked learner is served. These figures are from validation, on other rows, so "
+            f"they differ from the test figures above.{alone}"
         ),
         Table(["Learner", "ROC AUC", "PR AUC", "G-mean"], rows, {0}),
     ]
@@ -235,15 +235,17 @@ def _method(result: BackorderResult) -> Bullets:
     validation, metrics = result.validation, result.metrics
     chosen = {
         "stratified": "drawn at random, with their fair share of backorders",
-        "grouped": "drawn at random by whole parts, so that the model saw none of those parts",
+        "grouped": "drawn at random by whole parts, so that all of those parts were new",
         "time": f"the latest ones, from {validation.test_from} on",
     }
     return Bullets(
         [
             f"{number(validation.training_rows)} rows with {number(validation.training_positives)} "
-            "backorders were used to fit the model, calibrate it and set its threshold.",
+            "backorders were used to fit trial models, calibrate them and set the threshold.",
             f"{number(validation.test_rows)} other rows with "
-            f"{number(metrics.true_positives + metrics.false_negatives)} backorders were used "
-            f"only for the test. They were {chosen[validation.method]}.",
+            f"{number(metrics.true_positives + metrics.false_negatives)} backorders were kept "
+            f"back to test the trial models. They were {chosen[validation.method]}.",
+            "The served model was then fitted in the same way on all rows. It has had more to "
+            "learn from, so the figures here err on the low side.",
         ]
     )

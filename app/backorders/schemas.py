@@ -221,10 +221,10 @@ class BackorderValidation(Answer):
     """`grouped` is stratified too, and keeps the rows of each part together."""
     folds: int
     training_rows: int
-    """Rows for fitting, choosing the learner, calibrating and setting the threshold."""
+    """Rows for choosing the learner, calibrating and setting the threshold."""
     training_positives: int
     test_rows: int
-    """Rows for `metrics` and nothing else."""
+    """Rows kept back for `metrics`. Only the final fit, which takes every row, sees them."""
     test_from: date | None
     """By time: the first day of the test rows."""
     rows_without_target: int
@@ -237,7 +237,7 @@ class BackorderResult(Answer):
     """A part is flagged when its probability is at least this."""
     threshold_rule: ThresholdRuleName
     metrics: BackorderMetrics
-    """On test rows that played no part in making the model."""
+    """Of the fits from validation, on test rows that they never saw."""
     learner: str
     """The learner that is served."""
     leaderboard: list[BackorderLearnerScore]

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from app.analysis import Scored, StoredModel
+from app.backorders.blocks import in_blocks
 from app.backorders.layout import FeatureBuilder
 from app.backorders.model import Model
 from app.backorders.schemas import BackorderOptions
-from app.backorders.threads import in_blocks
 from app.tables import Rows
 from app.tables.names import counted, quote
 

@@ -12,7 +12,7 @@ from app.backorders.pool import Pool
 from app.backorders.predictors import Predictor
 from app.backorders.schemas import BackorderLearnerScore
 from app.backorders.stack import stack
-from app.backorders.validation import Trial, validate, validate_with_progress
+from app.backorders.validation import Trial, Validated, validate, validate_with_progress
 from app.parallel import Spread, in_process
 
 # With fewer rows, a learner is fitted sooner than it is sent to another worker.
@@ -27,6 +27,9 @@ _NO_CATBOOST = (
 class Candidate:
     name: str
     predictor: Predictor
+    """Fitted on every row."""
+    stand_ins: list[Predictor]
+    """Fits from validation. Their mean takes the test, whose rows they never saw."""
     scores: np.ndarray
     """Out of fold, for the pool's validated rows."""
 
@@ -34,7 +37,7 @@ class Candidate:
 def quick_search(pool: Pool, seed: int, progress: Callable[[float, str], None]) -> list[Candidate]:
     learner = catalogue.ensemble(len(pool.labels))
     fitted = validate_with_progress(Trial(learner, pool, seed), progress)
-    return [Candidate(learner.name, Predictor([fitted.member]), fitted.scores)]
+    return [_alone(learner, fitted)]
 
 
 def full_search(
@@ -55,20 +58,26 @@ def full_search(
         progress(
             len(bases) / (len(learners) + 1), f"Fitted {len(bases)} of {len(learners)} learners"
         )
-    candidates = [
-        Candidate(learner.name, Predictor([fitted.member]), fitted.scores)
-        for learner, fitted in zip(contenders, bases, strict=False)
-    ]
-    candidates.append(Candidate("stack", *stack(bases, pool, seed)))
+    candidates = [*map(_alone, contenders, bases), _stacked(bases, pool, seed)]
     return candidates, [] if with_catboost else [_NO_CATBOOST]
+
+
+def _alone(learner: catalogue.Learner, fitted: Validated) -> Candidate:
+    # A mean of more fits than the served model has would flatter it.
+    stand_ins = [Predictor([member]) for member in fitted.fold_members[-learner.bags :]]
+    return Candidate(learner.name, Predictor([fitted.member]), stand_ins, fitted.scores)
+
+
+def _stacked(bases: list[Validated], pool: Pool, seed: int) -> Candidate:
+    meta, scores = stack([base.scores for base in bases], pool, seed)
+    by_fold = zip(*(base.fold_members for base in bases), strict=True)
+    stand_ins = [Predictor(list(members), meta) for members in by_fold]
+    return Candidate("stack", Predictor([base.member for base in bases], meta), stand_ins, scores)
 
 
 def rank(candidates: list[Candidate], pool: Pool) -> tuple[Candidate, list[BackorderLearnerScore]]:
     """The best by ROC AUC, and the leaderboard. A tie goes to the earlier, so not to the stack."""
-    validated = pool.folds.validated
-    curves = [
-        Curve.of(c.scores, pool.labels[validated], pool.weights[validated]) for c in candidates
-    ]
+    curves = [Curve.of(candidate.scores, *pool.validated) for candidate in candidates]
     ranked = sorted(zip(candidates, curves, strict=True), key=lambda pair: -pair[1].roc_auc)
     best = ranked[0][0]
     return best, [

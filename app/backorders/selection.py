@@ -13,10 +13,10 @@ from app.tables.names import listing, quote
 
 DEFAULT_TARGET = "went_on_backorder"
 _TARGET_SPELLINGS = (DEFAULT_TARGET, "went_on_back_order")
-_PART = re.compile(r"(?i)sku|item|product|artic|artikel|material|matnr|part(?!ner)|upc|ean|gtin")
-_OWNER = re.compile(
-    r"(?i)vendor|supplier|customer|client|store|shop|site|plant|branch|warehouse|location|buyer"
-    r"|planner|region|country|zip|post|group|class|category|family|type|brand|status"
+_THINGS = re.compile(
+    r"(?i)(?P<owner>vendor|supplier|partner|customer|client|store|shop|site|plant|branch|warehouse"
+    r"|location|department|buyer|planner|region|country|zip|post|group|class|category|family|type"
+    r"|brand|status)|(?P<part>sku|item|product|artic|artikel|material|matnr|part|upc|ean|gtin)"
 )
 # A code that this many parts share on average, such as a supplier's, describes them.
 _PARTS_PER_CATEGORY = 5
@@ -30,6 +30,8 @@ class Selection:
 
     target: str
     id_column: str | None
+    part_column: str | None
+    """Rows that agree in it stay on one side. It is the id, unless that only numbers the rows."""
     date_column: str | None
     numbers: list[str]
     categories: list[str]
@@ -50,7 +52,10 @@ def select(request: BackorderRequest, file: TableFile) -> Selection:
         for name in file.names
         if name not in spoken_for and is_identifier(head, name)
     }
-    [id_column] = file.require([request.id_column]) if request.id_column else [_part_id(distinct)]
+    found = _part_id(distinct, file)
+    [id_column] = file.require([request.id_column]) if request.id_column else [found]
+    numbers_rows = distinct.get(id_column or "") == file.rows
+    part_column = found if numbers_rows else id_column
     _require_one_use_each(
         target=[target],
         id_column=[id_column] if request.id_column else [],
@@ -59,7 +64,7 @@ def select(request: BackorderRequest, file: TableFile) -> Selection:
         categories=coded,
     )
     _require_one_use_each(roles=measures, categories=coded, exclude=excluded)
-    parts = distinct.get(id_column or "", file.rows)
+    parts = distinct.get(part_column or "", file.rows)
 
     def use(column: Column) -> str:
         name = column.name
@@ -72,8 +77,8 @@ def select(request: BackorderRequest, file: TableFile) -> Selection:
         if name in coded:
             return "category"
         if name in distinct:
-            shared = distinct[name] * _PARTS_PER_CATEGORY <= parts or _OWNER.search(name)
-            return "category" if shared and distinct[name] * 2 <= file.rows else "identifier"
+            describes = _describes_parts(name, distinct[name], parts, file.rows - column.missing)
+            return "category" if describes else "identifier"
         if column.problem and column.mostly_numeric:
             raise InvalidInput(f"{column.problem} To train without it, name it in `exclude`.")
         if column.missing == file.rows:
@@ -86,6 +91,7 @@ def select(request: BackorderRequest, file: TableFile) -> Selection:
     selection = Selection(
         target,
         id_column,
+        part_column,
         date_column,
         numbers=[name for name, used in uses.items() if used == "number"],
         categories=[name for name, used in uses.items() if used == "category"],
@@ -121,14 +127,29 @@ def _target(named: str | None, file: TableFile) -> str:
     )
 
 
-def _part_id(distinct: dict[str, int]) -> str | None:
+def _part_id(distinct: dict[str, int], file: TableFile) -> str | None:
     """A part's code beats a row's number, since one part's rows must stay together."""
+    candidates = [
+        name
+        for name, count in distinct.items()
+        if count >= _FEWEST_PARTS
+        and _coded_thing(name) != "owner"
+        and 2 * file.column(name).missing < file.rows
+    ]
+    return max(candidates, key=lambda n: (_coded_thing(n) == "part", distinct[n]), default=None)
 
-    def merit(name: str) -> tuple[bool, int]:
-        return _PART.search(name) is not None, distinct[name]
 
-    candidates = [n for n in distinct if distinct[n] >= _FEWEST_PARTS and not _OWNER.search(n)]
-    return max(candidates, key=merit, default=None)
+def _describes_parts(name: str, values: int, parts: int, rows: int) -> bool:
+    """Whether a column of codes is a category, as a supplier's is, and no identifier."""
+    thing = _coded_thing(name)
+    if 2 * values > rows or (thing == "part" and values >= _FEWEST_PARTS):
+        return False
+    return thing == "owner" or values * _PARTS_PER_CATEGORY <= parts
+
+
+def _coded_thing(name: str) -> str | None:
+    """The last one named: `vendor_part_no` is a part's code, and `part_vendor_no` an owner's."""
+    return [None, *(match.lastgroup for match in _THINGS.finditer(name))][-1]
 
 
 def _holds_unclear_dates(column: Column) -> bool:

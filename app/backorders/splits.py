@@ -13,38 +13,37 @@ _TEST_POSITIVES = 400
 _TEST_SHARE = (0.1, 0.2)
 # By time: the shares of the training rows' backorders at which validation periods start.
 _PERIOD_STARTS = (0.4, 0.6, 0.8)
+_TEST = -2
+# By time, the earliest rows are only ever fitted on.
+_EARLY = -1
 
 
 @dataclass(frozen=True)
-class Folds:
-    """Training rows' turns in validation."""
-
-    numbers: np.ndarray
-    """By time, the earliest rows have -1: they are only ever fitted on."""
+class Split:
+    folds: np.ndarray
+    """The fold in which each row is validated, or a negative mark if it never is."""
     groups: np.ndarray
     """Rows of one part share a number, and any remainder of it divides the parts evenly."""
     by_time: bool
 
     @property
+    def test(self) -> np.ndarray:
+        return self.folds == _TEST
+
+    @property
     def validated(self) -> np.ndarray:
-        return self.numbers >= 0
+        return self.folds >= 0
 
     def turns(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each fold, masks of the rows to fit on and of the rows to validate on."""
+        folds = self.folds
         return [
-            (self.numbers < fold if self.by_time else self.numbers != fold, self.numbers == fold)
-            for fold in range(self.numbers.max() + 1)
+            (~self.test & (folds < fold if self.by_time else folds != fold), folds == fold)
+            for fold in range(folds.max() + 1)
         ]
 
-    def take(self, rows: np.ndarray) -> "Folds":
-        return Folds(self.numbers[rows], self.groups[rows], self.by_time)
-
-
-@dataclass(frozen=True)
-class Split:
-    test: np.ndarray
-    folds: Folds
-    """For the rows outside `test`, in order."""
+    def take(self, rows: np.ndarray) -> "Split":
+        return Split(self.folds[rows], self.groups[rows], self.by_time)
 
 
 def stratified(labels: np.ndarray, parts: np.ndarray, seed: int) -> Split:
@@ -53,9 +52,9 @@ def stratified(labels: np.ndarray, parts: np.ndarray, seed: int) -> Split:
     share = _test_share(labels)
     tested_so_far = np.floor(np.arange(1, ranks.max() + 2) * share + 0.5).astype(np.int64)
     test = np.diff(tested_so_far, prepend=0)[ranks] > 0
-    groups = (ranks - tested_so_far[ranks])[~test]
-    split = Split(test, Folds(groups % FOLDS, groups, by_time=False))
-    if not _has_both_classes_everywhere(split, labels):
+    groups = ranks - tested_so_far[ranks]
+    split = Split(np.where(test, _TEST, groups % FOLDS), groups, by_time=False)
+    if not _have_both_classes([_TEST, *range(FOLDS)], split, labels):
         raise InvalidInput(
             f"Too few parts to validate: the {labels.sum():,} rows that went on backorder belong "
             f"to {len(np.unique(parts[labels])):,} parts and the other {(~labels).sum():,} rows to "
@@ -76,10 +75,11 @@ def by_time(labels: np.ndarray, parts: np.ndarray, days: np.ndarray, seed: int) 
     test_from = day_at(1 - share)
     starts = np.unique(day_at((1 - share) * np.array(_PERIOD_STARTS)))
     starts = starts[(starts > positive_days[0]) & (starts < test_from)]
-    test = days >= test_from
-    numbers = np.searchsorted(starts, days[~test], side="right") - 1
-    split = Split(test, Folds(numbers, _ranks(labels, parts, seed)[~test], by_time=True))
-    if not len(starts) or not _has_both_classes_everywhere(split, labels):
+    folds = np.where(days >= test_from, _TEST, _EARLY + np.searchsorted(starts, days, side="right"))
+    split = Split(folds, _ranks(labels, parts, seed), by_time=True)
+    if not len(starts) or not _have_both_classes(
+        [_TEST, _EARLY, *range(len(starts))], split, labels
+    ):
         raise InvalidInput(
             f"Too little history to validate by time: the {labels.sum():,} backorders fall on "
             f"{len(np.unique(positive_days)):,} dates, and an early, a middle and a late period "
@@ -112,11 +112,5 @@ def _ranks(labels: np.ndarray, parts: np.ndarray, seed: int) -> np.ndarray:
     return ranks[parts]
 
 
-def _has_both_classes_everywhere(split: Split, labels: np.ndarray) -> bool:
-    training = labels[~split.test]
-    if not len(training):
-        return False
-    numbers = split.folds.numbers
-    folds = range(-1, numbers.max() + 1) if split.folds.by_time else range(FOLDS)
-    sides = [labels[split.test], *(training[numbers == fold] for fold in folds)]
-    return all(0 < side.sum() < len(side) for side in sides)
+def _have_both_classes(folds: list[int], split: Split, labels: np.ndarray) -> bool:
+    return all(len(np.unique(labels[split.folds == fold])) == 2 for fold in folds)

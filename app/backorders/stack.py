@@ -11,21 +11,21 @@ from app.backorders.calibration import log_loss, sigmoid
 from app.backorders.catalogue import meta_learner
 from app.backorders.learners import Examples, Recipe, fit_forest
 from app.backorders.pool import Pool
-from app.backorders.predictors import Meta, Predictor, side_by_side
+from app.backorders.predictors import Meta, side_by_side
 from app.backorders.splits import FOLDS
-from app.backorders.threads import on_threads
-from app.backorders.validation import Validated, calibrated_loss, stops
+from app.backorders.validation import best_of, stops
+from app.parallel import on_threads
 
 # Pulls the weights towards an even blend, which is hard to beat when positives are few.
 _EVENNESS = 20.0
 
 
-def stack(bases: Sequence[Validated], pool: Pool, seed: int) -> tuple[Predictor, np.ndarray]:
-    """The stack, and its own scores on rows that its meta-learner was not fitted on."""
-    matrix = side_by_side([base.scores for base in bases])
-    labels = pool.labels[pool.folds.validated]
-    folds = pool.folds.groups[pool.folds.validated] % FOLDS
-    recipe = meta_learner(len(bases))
+def stack(base_scores: Sequence[np.ndarray], pool: Pool, seed: int) -> tuple[Meta, np.ndarray]:
+    """The meta-learner, and its own scores on rows that it was not fitted on."""
+    matrix = side_by_side(base_scores)
+    labels, _ = pool.validated
+    folds = pool.split.groups[pool.split.validated] % FOLDS
+    recipe = meta_learner(len(base_scores))
     staged = np.zeros((len(stops(recipe)), len(labels)))
 
     def one_turn(fold: int) -> None:
@@ -36,9 +36,9 @@ def stack(bases: Sequence[Validated], pool: Pool, seed: int) -> tuple[Predictor,
 
     with threadpool_limits(1, "blas"):
         on_threads(one_turn, range(FOLDS))
-        best = int(np.argmin([calibrated_loss(scores, pool) for scores in staged]))
+        best = best_of(list(staged), pool)
         meta = _fit(replace(recipe, rounds=stops(recipe)[best]), Examples(matrix, labels, seed))
-    return Predictor([base.member for base in bases], meta), staged[best]
+    return meta, staged[best]
 
 
 def _fit(recipe: Recipe, examples: Examples) -> Meta:

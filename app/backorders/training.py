@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from app.analysis import Fitted, Run
 from app.backorders import search
+from app.backorders.blocks import in_blocks
 from app.backorders.calibration import Calibration
 from app.backorders.drift import Histogram
 from app.backorders.history import read_history, read_raw
@@ -20,7 +21,6 @@ from app.backorders.schemas import (
     BackorderRoles,
 )
 from app.backorders.selection import select
-from app.backorders.threads import in_blocks
 from app.backorders.thresholds import decide
 
 _IMPORTANCE_ROWS = 4_000
@@ -46,14 +46,17 @@ def train(request: BackorderRequest, run: Run) -> Fitted:
     best, leaderboard = search.rank(candidates, pool)
 
     run.progress(0.92, "Calibrating and testing")
-    labels, weights = pool.labels[pool.folds.validated], pool.weights[pool.folds.validated]
+    labels, weights = pool.validated
     calibration = Calibration.fit(best.scores, labels, weights)
     model = Model(builder.layout, best.predictor, calibration, _histograms(prepared))
     model.save(run.folder)
 
+    def test_probability(features: np.ndarray) -> np.ndarray:
+        return np.mean([calibration.probability(fit.score(features)) for fit in best.stand_ins], 0)
+
     test_rows = history.rows[history.split.test]
     tested = [
-        in_blocks(model.probability, builder.features(raw))
+        in_blocks(test_probability, builder.features(raw))
         for raw in read_raw(file, builder, test_rows)
     ]
     validation = pa.table(
@@ -86,7 +89,8 @@ def train(request: BackorderRequest, run: Run) -> Fitted:
         "importances": pa.Table.from_pylist([row.model_dump() for row in result.importances]),
         **decision.tables,
     }
-    return Fitted(request, result, history.notes + training_notes(request, result) + notes, tables)
+    notes = history.notes + training_notes(request, result, prepared.trusted) + notes
+    return Fitted(request, result, notes, tables)
 
 
 def warm_up() -> None:

@@ -1,6 +1,6 @@
-"""Fits one learner: out of fold to tune and judge it, then on all the training rows."""
+"""Fits one learner: out of fold to tune and judge it, then on every row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +20,7 @@ from app.backorders.learners import (
 )
 from app.backorders.pool import Pool
 from app.backorders.predictors import Member
-from app.backorders.threads import on_threads
+from app.parallel import on_threads
 
 # The shares of a recipe's rounds at which validation considers stopping.
 _STOPS = np.array([1, 4, 8, 14, 22, 32, 46, 64]) / 64
@@ -37,8 +37,20 @@ class Trial:
 @dataclass(frozen=True)
 class Validated:
     member: Member
+    """Fitted on every row."""
+    fold_members: list[Member]
+    """They never saw the test rows."""
     scores: np.ndarray
     """Out of fold, for the pool's validated rows."""
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """A recipe, stopped where it validated best."""
+
+    recipe: Recipe
+    fold_members: list[Member]
+    scores: np.ndarray
 
 
 def validate(trial: Trial) -> Validated:
@@ -47,41 +59,46 @@ def validate(trial: Trial) -> Validated:
 
 def validate_with_progress(trial: Trial, progress: Callable[[float, str], None]) -> Validated:
     learner, pool, seed = trial.learner, trial.pool, trial.seed
-    turns = pool.folds.turns()
-
-    def out_of_fold(recipe: Recipe) -> np.ndarray:
-        progress(0.5 * learner.recipes.index(recipe) / len(learner.recipes), "Validating")
-
-        def one_turn(fold: int) -> np.ndarray:
-            fitting, validating = turns[fold]
-            member = _fit(recipe, pool, fitting, [seed + fold])
-            return staged_scores(member, recipe, pool.features[validating])
-
-        scores = np.zeros((len(stops(recipe)), len(pool.labels)))
-        for (_, validating), staged in zip(
-            turns, on_threads(one_turn, range(len(turns))), strict=True
-        ):
-            scores[:, validating] = staged
-        return scores[:, pool.folds.validated]
-
     # Several fits already share the cores, and BLAS rounds differently on several threads.
     with threadpool_limits(1, "blas"):
-        tried = (
-            (replace(recipe, rounds=rounds), scores)
-            for recipe in learner.recipes
-            for rounds, scores in zip(stops(recipe), out_of_fold(recipe), strict=True)
-        )
-        recipe, scores = min(tried, key=lambda option: calibrated_loss(option[1], pool))
+        attempts = []
+        for number, recipe in enumerate(learner.recipes):
+            progress(0.5 * number / len(learner.recipes), "Validating")
+            attempts.append(_attempt(recipe, pool, seed))
+        best = attempts[best_of([attempt.scores for attempt in attempts], pool)]
         progress(0.5, "Fitting the final model")
         everything = np.ones(len(pool.labels), bool)
-        member = _fit(recipe, pool, everything, list(range(seed, seed + learner.bags)))
-    return Validated(member, scores)
+        member = _fit(best.recipe, pool, everything, list(range(seed, seed + learner.bags)))
+    return Validated(member, best.fold_members, best.scores)
+
+
+def _attempt(recipe: Recipe, pool: Pool, seed: int) -> _Attempt:
+    turns = pool.split.turns()
+    staged = np.zeros((len(stops(recipe)), len(pool.labels)))
+
+    def one_turn(fold: int) -> Member:
+        fitting, validating = turns[fold]
+        member = _fit(recipe, pool, fitting, [seed + fold])
+        staged[:, validating] = _staged_scores(member, recipe, pool.features[validating])
+        return member
+
+    members = on_threads(one_turn, range(len(turns)))
+    scores = [stage[pool.split.validated] for stage in staged]
+    best = best_of(scores, pool)
+    rounds = stops(recipe)[best]
+    stopped = [
+        replace(member, forest=member.forest.trees(0, rounds))
+        if rounds and member.forest
+        else member
+        for member in members
+    ]
+    return _Attempt(replace(recipe, rounds=rounds), stopped, scores[best])
 
 
 def _fit(recipe: Recipe, pool: Pool, rows: np.ndarray, bags: list[int]) -> Member:
     """Averages one forest for each bag. The bags share the encoding and any linear model."""
     rates, matrix = CategoryRates.fit(
-        pool.features, pool.labels, pool.folds.groups, pool.category_sizes, rows
+        pool.features, pool.labels, pool.split.groups, pool.category_sizes, rows
     )
 
     def examples(bag: int) -> Examples:
@@ -105,7 +122,7 @@ def stops(recipe: Recipe) -> list[int]:
     return np.unique(np.ceil(_STOPS * recipe.rounds)).astype(int).tolist()
 
 
-def staged_scores(member: Member, recipe: Recipe, matrix: np.ndarray) -> np.ndarray:
+def _staged_scores(member: Member, recipe: Recipe, matrix: np.ndarray) -> np.ndarray:
     """The scores at each of the recipe's stops, in one pass over the trees."""
     if not (recipe.rounds and member.forest):
         return member.score(matrix)[None]
@@ -114,6 +131,11 @@ def staged_scores(member: Member, recipe: Recipe, matrix: np.ndarray) -> np.ndar
     return start + member.forest.staged_scores(encoded, stops(recipe))
 
 
-def calibrated_loss(scores: np.ndarray, pool: Pool) -> float:
-    labels, weights = pool.labels[pool.folds.validated], pool.weights[pool.folds.validated]
-    return log_loss(Calibration.fit(scores, labels, weights).log_odds(scores), labels, weights)
+def best_of(options: Sequence[np.ndarray], pool: Pool) -> int:
+    """Which out-of-fold scores have the least log loss once they are calibrated."""
+    labels, weights = pool.validated
+
+    def loss(scores: np.ndarray) -> float:
+        return log_loss(Calibration.fit(scores, labels, weights).log_odds(scores), labels, weights)
+
+    return int(np.argmin(on_threads(loss, options))) if len(options) > 1 else 0

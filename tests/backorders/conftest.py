@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
-from app.backorders import sample
+from app.backorders import catalogue, sample
 from app.backorders.analysis import ANALYSIS
 from app.backorders.schemas import BackorderOptions
 from app.tables import Rows
@@ -15,6 +17,20 @@ def train(tmp_path_factory):
         return run_task(ANALYSIS, "train", request, {"d": table}, folder, **extra)
 
     return train
+
+
+@pytest.fixture
+def train_briefly(train, monkeypatch):
+    """With few trees and no choice of recipe, for tests that accuracy has no part in."""
+    recipe = replace(catalogue.ensemble(10**6).recipes[0], rounds=40)
+    learner = catalogue.Learner("lightgbm_ensemble", [recipe], bags=2)
+
+    def train_briefly(table, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(catalogue, "ensemble", lambda rows: learner)
+            return train(table, **options)
+
+    return train_briefly
 
 
 @pytest.fixture(scope="session")

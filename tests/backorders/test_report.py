@@ -5,9 +5,9 @@ from app.reports import percent
 from tests.support.local import run_task
 
 
-def test_leads_with_the_recall_and_keeps_names_as_text(train, erp):
+def test_leads_with_the_recall_and_keeps_names_as_text(train_briefly, erp):
     table = erp.slice(0, 500).rename_columns({"Unrestricted": "<script>$x^$"})
-    model = train(table, target="Short")
+    model = train_briefly(table, target="Short")
     page = ANALYSIS.report(model)
     assert f"catches {percent(model.result['metrics']['recall'], 0)} of the backorders" in page
     assert "&lt;script&gt;$x^$" in page

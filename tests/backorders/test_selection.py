@@ -30,6 +30,32 @@ def test_each_column_finds_its_use(erp, tmp_path):
     }
 
 
+@pytest.mark.parametrize("id_column", [None, "row_id"])
+@pytest.mark.parametrize("name", ["sku", "vendor_part_no", "WarehouseSKU", "store_item_id"])
+def test_a_parts_code_groups_its_rows_and_is_no_feature(tmp_path, name, id_column):
+    rows = np.arange(400)
+    columns = {
+        "row_id": rows,
+        name: [f"P{row % 40}" for row in rows],
+        "department_id": rows % 50,
+        "part_vendor_no": rows % 20,
+        "went_on_backorder": rows % 3 == 0,
+    }
+    file = TableFile.write(pa.table(columns), tmp_path / "t.parquet")
+    found = select(BackorderRequest(dataset_id="d", id_column=id_column), file)
+    assert (found.id_column, found.part_column) == (id_column or name, name)
+    assert (found.numbers, found.categories) == ([], ["department_id", "part_vendor_no"])
+
+
+def test_a_code_that_most_rows_lack_is_not_the_id(erp, tmp_path):
+    codes = [f"B{row}" if short else None for row, short in enumerate(erp["Short"].to_pylist())]
+    table = erp.drop_columns("Material").append_column("backorder_id", [codes])
+    file = TableFile.write(table, tmp_path / "t.parquet")
+    found = select(BackorderRequest(dataset_id="d", target="Short"), file)
+    assert found.id_column is None
+    assert "backorder_id" not in found.categories
+
+
 def replaced(table, name, values):
     return table.set_column(table.column_names.index(name), name, pa.array(values))
 

@@ -5,23 +5,17 @@ from app.backorders import splits
 from app.errors import InvalidInput
 
 
-def sides(split):
-    side = np.full(len(split.test), 9)
-    side[~split.test] = split.folds.numbers
-    return side
-
-
 def test_every_side_has_the_base_rate():
     labels = np.arange(10_000) % 50 == 0
-    side = sides(splits.stratified(labels, np.arange(10_000), seed=0))
-    assert [labels[side == number].sum() for number in (0, 1, 2, 3, 9)] == [40] * 5
-    assert np.bincount(side)[[0, 1, 2, 3, 9]].tolist() == [2_000] * 5
+    side = splits.stratified(labels, np.arange(10_000), seed=0).folds
+    assert [labels[side == number].sum() for number in np.unique(side)] == [40] * 5
+    assert np.unique(side, return_counts=True)[1].tolist() == [2_000] * 5
 
 
 def test_a_part_stays_on_one_side():
     random = np.random.default_rng(0)
     parts = random.permutation(np.arange(3_000) % 300)
-    side = sides(splits.stratified(random.random(3_000) < 0.1, parts, seed=0))
+    side = splits.stratified(random.random(3_000) < 0.1, parts, seed=0).folds
     assert len(set(zip(parts, side, strict=True))) == 300
 
 
@@ -29,11 +23,10 @@ def test_a_part_stays_on_one_side():
 def test_by_time_never_fits_on_the_future(dates):
     days = np.datetime64("2024-01-01") + np.arange(6_000) % dates
     split = splits.by_time(np.random.default_rng(0).random(6_000) < 0.1, np.arange(6_000), days, 0)
-    training = days[~split.test]
-    assert training.max() < days[split.test].min()
-    assert split.folds.turns()
-    for fitting, validating in split.folds.turns():
-        assert training[fitting].max() < training[validating].min()
+    assert days[~split.test].max() < days[split.test].min()
+    assert split.turns()
+    for fitting, validating in split.turns():
+        assert days[fitting].max() < days[validating].min()
 
 
 def test_backorders_of_too_few_parts_are_refused_with_counts():
