@@ -3,9 +3,14 @@
 No worker runs, so the jobs that are accepted stay queued and no webhook is ever called.
 """
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
@@ -21,13 +26,17 @@ CHECKS = [
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
-schema = schemathesis.openapi.from_dict(DOCUMENT)
+# Not through Schemathesis's plugin, whose tests share one id: pytest-xdist would run only one.
+OPERATIONS = [each.ok() for each in schemathesis.openapi.from_dict(DOCUMENT).get_all_operations()]
 
 
 @pytest.fixture(scope="module")
 def stocked(tmp_path_factory):
     data_dir, _ = unpack(ARCHIVES[-1], tmp_path_factory.mktemp("stocked"))
     with running_service(data_dir, worker=False) as service:
+        # Without a worker's heartbeat, `/readyz?strict=true` rightly answers 503.
+        with closing(sqlite3.connect(data_dir / "shelfwise.db")) as database, database:
+            database.execute("INSERT INTO workers VALUES ('absent', '9999-01-01 00:00:00')")
         service.models = service.client.find("/v1/models")["items"]
         yield service
 
@@ -52,19 +61,17 @@ def aim_at_what_exists(case, service):
         case.body["dataset_id"] = dataset_id
 
 
-@schema.parametrize()
-@settings(
-    max_examples=20,
-    phases=[Phase.explicit, Phase.generate],
-    suppress_health_check=list(HealthCheck),
-)
-def test_no_answer_is_a_server_error_or_outside_its_schema(case, stocked):
-    aim_at_what_exists(case, stocked)
+@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.label)
+def test_no_answer_is_a_server_error_or_outside_its_schema(operation, stocked):
     headers = {"Authorization": f"Bearer {stocked.key}", "Prefer": "wait=0"}
 
-    response = case.call(base_url=stocked.url, headers=headers)
+    @settings(max_examples=40, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @given(st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode))
+    def check(case):
+        aim_at_what_exists(case, stocked)
+        case.validate_response(case.call(base_url=stocked.url, headers=headers), checks=CHECKS)
 
-    case.validate_response(response, checks=CHECKS)
+    check()
 
 
 def test_every_request_has_an_example():

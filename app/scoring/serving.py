@@ -120,13 +120,19 @@ class ScoringEndpoint:
 async def _receive(request: Request) -> tuple[bytes, dict[str, Any]]:
     """The body, and the options that came outside it."""
     query = dict(request.query_params) if request.scope["query_string"] else {}
-    if not is_form(request):
-        declared_json = "json" in request.headers.get("content-type", "")
-        limit = "max_json_bytes" if declared_json else "max_scoring_bytes"
-        return await read_body(request, limit), query
-    with scratch() as folder:
-        upload = await receive_file(request, folder, "max_scoring_bytes")
-        return await run_in_threadpool(upload.path.read_bytes), upload.fields | query
+    declared = request.headers.get("content-type", "")
+    if is_form(request):
+        with scratch() as folder:
+            upload = await receive_file(request, folder, "max_scoring_bytes")
+            body, query = await run_in_threadpool(upload.path.read_bytes), upload.fields | query
+    elif "json" in declared:
+        return await read_body(request, "max_json_bytes"), query
+    else:
+        body = await read_body(request, "max_scoring_bytes")
+    # What a failed export leaves must not pass for a request without records.
+    if declared and not body:
+        raise InvalidInput(f"The file is empty. {_SEND_RECORDS}")
+    return body, query
 
 
 def _is_json(body: bytes) -> bool:
