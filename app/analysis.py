@@ -135,6 +135,8 @@ class Analysis:
     report: Callable[[StoredModel], str]
     score_dataset: Callable[[StoredModel, TableFile, Any], Scored] | None = None
     """For results that depend on many rows. Without it, datasets are scored batch by batch."""
+    check_dataset: Callable[[StoredModel, TableFile, Any], None] = lambda model, file, options: None
+    """Runs while the client waits, and raises the `InvalidInput` that `score_dataset` would."""
     warm_up: Callable[[], None] = lambda: None
     """Runs in an idle job process: the place to load compiled code."""
 

@@ -26,5 +26,6 @@ ANALYSIS = Analysis(
     scoring_options=ForecastOptions,
     report=_report,
     score_dataset=scoring.score_dataset,
+    check_dataset=scoring.check_dataset,
     warm_up=_warm_up,
 )

@@ -90,6 +90,7 @@ def fit_forecaster(
         methods=methods[:, 0],
         regular_price=panel.last_regular_price,
         last_drivers=last[:, 0].copy(),
+        promotion_scales=panel.promotion_scales,
     )
 
 

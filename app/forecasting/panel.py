@@ -22,6 +22,7 @@ class Panel:
     demand: Demand
     drivers: np.ndarray
     last_regular_price: np.ndarray
+    promotion_scales: dict[str, float]
     relations: Relations
     pressure: list[np.ndarray]
     surprises: list[np.ndarray]
@@ -32,7 +33,8 @@ class Panel:
         cls, records: Records, timeline: Timeline, request: ForecasterRequest, settled: int
     ) -> "Panel":
         """Which groups compete is judged on the periods before `settled`."""
-        price, regular, promotions = prices.split(records.drivers, request.columns)
+        scales = prices.promotion_scales(records.drivers, request.columns, settled)
+        price, regular, promotions = prices.split(records.drivers, request.columns, scales)
         regular = prices.regular_prices(price, regular, timeline)
         drivers = prices.drivers(price, regular, promotions)
         groupings, early = related.groupings(records), related.pressure(drivers[:, :settled])
@@ -43,6 +45,7 @@ class Panel:
             demand.interpret(records.units, timeline, request.gaps),
             drivers,
             regular[:, -1].copy(),
+            scales,
             relations,
             relations.totals(drivers, slice(None)),
             [np.zeros((len(g.sizes), drivers.shape[1]), np.float32) for g in groupings],

@@ -1,5 +1,7 @@
 """Prices and promotions as the methods see them."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from app.forecasting.schemas import ForecastColumns
@@ -28,14 +30,30 @@ def promoted(stacked: np.ndarray) -> np.ndarray:
     return flagged | (stacked[..., DISCOUNT] >= _PROMOTED_DISCOUNT)
 
 
+def promotion_scales(
+    reported: np.ndarray, columns: ForecastColumns, settled: int
+) -> dict[str, float]:
+    """The largest value of each promotion column, before `settled` if it has one there.
+
+    The priors suit flags. Divided by its scale, an advertising budget in any currency fits them.
+    """
+    scales = {}
+    for name, values in zip(columns.drivers, reported, strict=True):
+        if name in columns.promotions:
+            sizes = np.abs(np.nan_to_num(values))
+            scales[name] = float(sizes[:, :settled].max() or sizes.max() or 1)
+    return scales
+
+
 def split(
-    reported: np.ndarray, columns: ForecastColumns
+    reported: np.ndarray, columns: ForecastColumns, scales: Mapping[str, float]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The price, regular price and promotions. A price that is absent or not above 0 is NaN."""
     count = len(reported) - len(columns.promotions)
     given = [np.where(values > 0, values, np.nan) for values in reported[:count]]
     given += [np.full(reported.shape[1:], np.nan, np.float32)] * (2 - count)
-    return given[0], given[1], reported[count:]
+    divisors = np.array([scales.get(name, 1) for name in columns.promotions], np.float32)
+    return given[0], given[1], reported[count:] / divisors[:, None, None]
 
 
 def regular_prices(price: np.ndarray, regular: np.ndarray, timeline: Timeline) -> np.ndarray:

@@ -13,6 +13,7 @@ from app.forecasting.methods.boosting import Boosters
 from app.forecasting.panel import chunks
 from app.forecasting.periods import Plan
 from app.forecasting.planning import Planner
+from app.forecasting.reading import counted
 from app.forecasting.records import rounded
 from app.forecasting.schemas import ForecasterRequest, ForecastOptions
 from app.forecasting.stored import Forecaster
@@ -27,32 +28,33 @@ class ForecastScorer:
         self._model = own = state.load(Forecaster, model.folder / stored.FORECASTER)
         self._boosters = Boosters(own.trees)
         labels = pq.read_table(model.folder / stored.LABELS)
-        self._planner = Planner(self._columns, own.timeline, own.origin, own.keys, labels)
+        self.planner = Planner(self._columns, own.timeline, own.origin, own.keys, labels)
 
     def score(self, rows: Rows, options: ForecastOptions, /) -> Scored:
-        model, request = self._model, self._planner.read(rows, options.horizon)
+        model, request = self._model, self.planner.read(rows, options.horizon)
         series, steps = request.rows, np.arange(request.horizon)
         planned = request.drivers
         if planned is None:
             planned = np.full((len(self._columns.drivers), len(series), len(steps)), np.nan)
-        price, regular, promotions = prices.split(planned, self._columns)
+        price, regular, promotions = prices.split(planned, self._columns, model.promotion_scales)
         regular = prices.carried_forward(np.column_stack([model.regular_price[series], regular]))
         regular = regular[:, 1:]
         baseline = self._forecast(series, prices.drivers(regular, regular, 0 * promotions))
-        forecast = baseline
-        if request.drivers is not None:
-            forecast = self._forecast(series, prices.drivers(price, regular, promotions))
+        drivers = prices.drivers(price, regular, promotions)
+        forecast = baseline if request.drivers is None else self._forecast(series, drivers)
+        methods = model.methods[series]
+        unmoved = prices.promoted(drivers).any(axis=1) & (forecast == baseline).all(axis=1)
+        counts = {
+            "Series that are delisted or have never sold, forecast as zero": methods == NOT_ON_SALE,
+            "Promoted series whose method has learnt no effect of promotions, and gives no "
+            "uplift": unmoved & (methods != NOT_ON_SALE),
+        }
+        notes = request.notes + counted({what: flags.sum() for what, flags in counts.items()})
 
         predictions = Predictions(forecast, model.fleet.tracker.noise[series, None], steps)
         lower, upper = model.intervals.bounds(model.timeline, predictions, options.level)
         forecast, baseline = rounded(forecast.ravel()), rounded(baseline.ravel())
-        each, methods = np.repeat(np.arange(len(series)), len(steps)), model.methods[series]
-        notes = request.notes
-        if idle := int((methods == NOT_ON_SALE).sum()):
-            notes.append(
-                f"Series that are delisted or have never sold, forecast as zero: {idle:,}. An "
-                "update with new sales brings one back."
-            )
+        each = np.repeat(np.arange(len(series)), len(steps))
         columns = {
             **{name: planning.taken(values, each) for name, values in request.labels.items()},
             "date": pa.array(np.tile(model.timeline.dates(model.origin + steps), len(series))),
@@ -77,6 +79,10 @@ class ForecastScorer:
             chosen = np.where(on_sale, methods, LAST_RESORT)
             found.append(fleet.deliver(by_method, chosen, on_sale[:, None])[0])
         return np.concatenate(found)
+
+
+def check_dataset(model: StoredModel, plan: TableFile, options: ForecastOptions) -> None:
+    ForecastScorer(model).planner.read(plan.read(), options.horizon)
 
 
 def score_dataset(model: StoredModel, plan: TableFile, options: ForecastOptions) -> Scored:

@@ -1,6 +1,6 @@
 """What a forecaster keeps in its folder: plain arrays, JSON and LightGBM's text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -33,6 +33,7 @@ class Forecaster:
     """Positions in `fleet.METHOD_LABELS`."""
     regular_price: np.ndarray
     last_drivers: np.ndarray
+    promotion_scales: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

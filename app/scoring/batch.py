@@ -81,7 +81,9 @@ def _check(request: ScoringRequest, inputs: Inputs) -> None:
     options = _options(model, request.options)
     if not file.rows:
         raise InvalidInput("The dataset has no rows to score. Upload one that has.")
-    if analysis(model.kind).score_dataset is None:
+    if analysis(model.kind).score_dataset:
+        analysis(model.kind).check_dataset(inputs.model, file, options)
+    else:
         load_scorer(model.id).score(file.head(_CHECKED_ROWS), options)
 
 

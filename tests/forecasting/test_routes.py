@@ -27,6 +27,22 @@ def test_a_plan_scores_alike_as_records_and_as_a_dataset(api, trained):
     assert f"S1 / P3 on {records[-1]['week']}" in partial.json()["detail"]
 
 
+def test_a_partial_plan_as_a_dataset_is_refused_before_any_job(api, trained):
+    dataset = api.upload(MARKET.plan(40, 44)[:-1])
+    answer = api.http.post(
+        "/v1/scorings", json={"model": trained["id"], "dataset_id": dataset["id"]}
+    )
+    assert answer.status_code == 422
+    assert f"missing S1 / P3 on {sample.FIRST_DATE + 7 * 43}" in answer.json()["detail"]
+
+
+def test_an_empty_plan_file_does_not_pass_for_no_plan(api, trained):
+    route = f"{ROUTE}/forecast?horizon=2"
+    raw = api.http.post(route, content=b"", headers={"Content-Type": "text/csv"})
+    form = api.http.post(route, files={"file": ("plan.csv", b"")})
+    assert [answer.status_code for answer in (raw, form, api.http.post(route))] == [422, 422, 200]
+
+
 def test_an_update_is_a_new_version_that_forecasts_from_its_end(api, trained):
     updated = api.train(f"{ROUTE}/update", {"dataset_id": api.upload(MARKET.between(40, 43))["id"]})
     answer = api.http.post(f"{ROUTE}@2/forecast", json={"horizon": 1}).json()
