@@ -8,8 +8,8 @@ from app.forecasting.backtest import Cells
 from app.forecasting.prices import carried_forward
 from app.forecasting.schemas import ForecastMeasures
 
-# An error below this share of a series' mean sales counts as that share, above and below the line.
-_NEGLIGIBLE = 0.01
+# No error counts as less than the smaller of these, above or below the line of a ratio.
+_NEGLIGIBLE_SHARE, _NEGLIGIBLE_UNITS = 0.01, 0.1
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Truth:
         start = cells.origins[0]
         scale = row_means(np.abs(units - seasonal)[:, :start])
         naive_scale = row_means(np.abs(units[:, 1:start] - last[:, : start - 1]))
-        floor = _NEGLIGIBLE * row_means(units[:, : cells.periods.max() + 1])
+        usual = row_means(units[:, : cells.periods.max() + 1])
+        floor = np.minimum(_NEGLIGIBLE_SHARE * usual, _NEGLIGIBLE_UNITS)
         scale = np.maximum(np.where(np.isnan(scale), naive_scale, scale), floor)
         actual = np.where(np.isnan(benchmark), np.nan, units[:, cells.periods])
         return cls(actual, benchmark, scale, floor)
@@ -53,6 +54,14 @@ class Truth:
             for values in (forecast, self.benchmark)
         )
         return np.maximum(own, self.floor) / np.maximum(benchmark, self.floor)
+
+    def merit(self, forecast: np.ndarray) -> np.ndarray:
+        """What methods are chosen by: the relative MAE, or RMSE where most periods sell nothing.
+
+        There the MAE is least for a forecast of zero, and blind to a jumpy forecast.
+        """
+        intermittent = (self.actual == 0).sum(axis=1) > (self.actual > 0).sum(axis=1)
+        return np.where(intermittent, self.relative(forecast, power=2), self.relative(forecast))
 
     def measures(self, forecast: np.ndarray) -> ForecastMeasures:
         errors = np.abs(forecast - self.actual)

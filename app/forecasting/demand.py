@@ -18,7 +18,7 @@ _STEADY_UNITS = 5
 _STEADY_PERIODS = 4
 _STEADY_SILENCE_WEEKS = 6
 _SLOW_SILENCE_WEEKS = 13
-# Chance leaves a silence of five usual intervals less than once in a hundred times.
+# Where the usual interval is known, chance leaves a silence of five under once in a hundred times.
 _SILENT_INTERVALS = 5
 
 
@@ -57,7 +57,9 @@ def interpret(reported: np.ndarray, timeline: Timeline, gaps: GapRule) -> Demand
             (share >= _STEADY_SHARE) & (size >= _STEADY_UNITS) & (sales >= _STEADY_PERIODS)
         )[sold]
         least = timeline.weeks(1) * np.where(steady, _STEADY_SILENCE_WEEKS, _SLOW_SILENCE_WEEKS)
-        patience[sold] = np.maximum(least[sold], _SILENT_INTERVALS / share[sold])
+        # A few sales say little about the usual interval, so the wait is longer after them.
+        intervals = (sales[sold] + 1) * np.expm1(_SILENT_INTERVALS / (sales[sold] + 1))
+        patience[sold] = np.maximum(least[sold], intervals / share[sold])
         silence = np.where(sold, 0, silence + 1)
         on_sale[:, period + 1] = silence < patience
 

@@ -56,6 +56,7 @@ class Outcome:
         cells = one_step[places]
         periods = self.cells.periods[cells]
         actual = self.panel.demand.units[rows, periods]
+        measured = ~np.isnan(self.truth.actual[rows, cells])
         columns = {
             "date": self.panel.timeline.dates(periods),
             "actual": rounded(np.where(np.isnan(actual) & reported[rows, places], 0, actual)),
@@ -63,6 +64,9 @@ class Outcome:
             "lower": rounded(self.bounds[0][rows, cells]),
             "upper": rounded(self.bounds[1][rows, cells]),
             "method": pa.array(METHOD_LABELS).take(self.methods[rows, cells]),
+            "seasonal_naive": rounded(
+                np.where(measured, self.truth.benchmark[rows, cells], np.nan)
+            ),
         }
         return beside(sales.labels.take(rows), columns)
 

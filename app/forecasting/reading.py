@@ -82,9 +82,10 @@ def lay_out(file: TableFile, columns: ForecastColumns) -> Layout:
 
 def _refuse_odd_dates(distinct: np.ndarray, days: np.ndarray, name: str) -> None:
     steps = np.diff(distinct)
-    if len(steps) > 2 and steps.min() >= 28:
+    if len(steps) > 2 and (steps.min() >= 28 or (steps == 14).all()):
+        apart = "a month or more" if steps.min() >= 28 else "two weeks"
         raise InvalidInput(
-            f"The dates in '{name}' are a month or more apart. Upload daily or weekly sales."
+            f"The dates in '{name}' are {apart} apart. Upload daily or weekly sales."
         )
     if len(steps) and steps.max() > LONGEST_SILENCE_DAYS:
         before, after = distinct[steps.argmax() :][:2]

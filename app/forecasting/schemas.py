@@ -14,7 +14,8 @@ Label = Annotated[str, StringConstraints(min_length=1, max_length=500)]
 
 # Results carry the series columns beside these.
 _RESULT_COLUMNS = frozenset(
-    {"date", "actual", "forecast", "lower", "upper", "baseline", "uplift", "method", "reason"}
+    {"date", "forecast", "lower", "upper", "baseline", "uplift", "method"}
+    | {"actual", "seasonal_naive", "reason"}
 )
 
 
@@ -201,7 +202,8 @@ class ForecastCurvePoint(Answer):
 
     clusters: int
     validation: float | None
-    """Chosen on one half of the validation window and measured on the other. This decides."""
+    """Chosen on one half of the validation window and measured on the other. This decides.
+    Series that mostly sell nothing enter with their relative RMSE."""
     test: float | None
     """Chosen on the validation window and measured on the test window."""
     hindsight: float | None

@@ -1,6 +1,6 @@
 """The search for methods, on a validation window that ends where the test window begins."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,9 +62,11 @@ class Trial:
         units, methods = fleet.deliver(by_method, method, self.on_sale[:, cells])
         return np.where((methods == method).any(axis=1)[:, None], units, np.nan)
 
-    def scores(self, cells: np.ndarray) -> np.ndarray:
+    def scores(
+        self, cells: np.ndarray, error: Callable[[Truth, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
         truth = self.truth.where(cells)
-        return np.log([truth.relative(self.alone(method, cells)) for method in range(len(NAMES))])
+        return np.log([error(truth, self.alone(method, cells)) for method in range(len(NAMES))])
 
     @property
     def one_step(self) -> np.ndarray:
@@ -102,8 +104,8 @@ def plan_trial(labels: np.ndarray, seasoned: np.ndarray, full: bool, seed: int) 
 def choose(
     trial: Trial, space: FeatureSpace, points: np.ndarray, centres: dict[int, np.ndarray]
 ) -> Choice:
-    scores = trial.scores(trial.one_step)
-    halves = [trial.scores(cells) for cells in np.array_split(trial.one_step, 2)]
+    scores = trial.scores(trial.one_step, Truth.merit)
+    halves = [trial.scores(cells, Truth.merit) for cells in np.array_split(trial.one_step, 2)]
     overall = selection.best_overall(scores)
     labels = {count: selection.nearest(points[trial.rows], own) for count, own in centres.items()}
     gains = {count: selection.held_out_gain(halves, own, overall) for count, own in labels.items()}

@@ -1,6 +1,6 @@
 """Which method forecasts which series.
 
-A score is the log of a series' MAE relative to seasonal naive. Arrays of scores go by method and
+A score is the log of a series' error relative to seasonal naive. Arrays of scores go by method and
 series, with NaN where a method did not run.
 """
 

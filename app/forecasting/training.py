@@ -122,7 +122,7 @@ def train(request: ForecasterRequest, run: Run) -> Fitted:
     )
 
     run.progress(0.97, "Measuring the errors")
-    scores = test.scores(test.one_step)
+    scores = test.scores(test.one_step, Truth.relative)
     methods, common = findings.method_table(test, scores, forecaster.methods)
     horizons = outcome.horizons()
     result = ForecasterResult(

@@ -37,6 +37,19 @@ def test_zeros_and_perfect_forecasts_leave_every_measure_finite(forecast):
     assert np.isfinite(list(measures.model_dump().values())).all()
 
 
+def test_small_errors_of_a_large_seller_are_not_rounded_up():
+    units = np.array([[1000, 1000, 1000, 1000, 1004, 996]], np.float32)
+    assert Truth.of(units, 2, LAST_TWO).relative(np.array([[1003, 997]])) == pytest.approx(0.25)
+
+
+def test_a_slow_seller_is_better_served_by_its_mean_than_by_zero():
+    units = np.tile([0, 0, 0, 0, 5], 20).astype(np.float32)[None]
+    truth = Truth.of(units, 52, Cells(np.arange(60, 100), np.zeros(40, int)))
+    zero, mean = np.zeros((1, 40)), np.ones((1, 40))
+    assert truth.relative(zero) < truth.relative(mean)
+    assert truth.merit(mean) < truth.merit(zero)
+
+
 def test_the_benchmark_sees_nothing_past_the_origin():
     cells = Cells(np.full(5, 4), np.arange(5))
     units = np.arange(9, dtype=np.float32)[None]

@@ -52,3 +52,8 @@ def test_no_period_is_judged_by_later_ones():
     whole, early = (interpret(part, WEEKS, "auto") for part in (values, values[:, :35]))
     np.testing.assert_equal(whole.units[:, :35], early.units)
     np.testing.assert_equal(whole.on_sale[:, :36], early.on_sale)
+
+
+def test_chance_rarely_makes_a_slow_seller_look_delisted():
+    reported = (np.random.default_rng(0).random((4_000, 130)) < 0.07).astype(np.float32)
+    assert interpret(reported, WEEKS, "auto").on_sale[:, -1].mean() > 0.97

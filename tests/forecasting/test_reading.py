@@ -64,6 +64,7 @@ def test_duplicates_returns_and_blanks_are_handled_and_counted(tmp_path):
     [
         (table(range(0, 70, 7)), {"frequency": "day"}, "a week apart"),
         (table(range(0, 300, 30)), {}, "a month or more apart"),
+        (table(range(0, 300, 14)), {}, "two weeks apart"),
         (table([*range(20), 20_000]), {}, "2078-10-04 in row 21"),
         (table(range(3)), {}, "cover 3 whole days"),
         (table(range(20)), {"test_periods": 18}, "at most 16"),

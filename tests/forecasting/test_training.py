@@ -17,6 +17,12 @@ def arrow(frame):
     return pa.Table.from_pandas(frame, preserve_index=False)
 
 
+@pytest.fixture
+def few_costly_fits(monkeypatch):
+    monkeypatch.setattr("app.forecasting.search._COSTLY_LEAST", 2)
+    monkeypatch.setattr("app.forecasting.selection.USUAL_CLUSTERS", 1)
+
+
 def test_the_backtest_is_nearly_as_good_as_knowing_the_true_means(model, market):
     truth = market.sales.to_pandas().assign(expected=market.expected)
     rows = model.table("backtest").to_pandas().rename(columns={"date": "week"}).merge(truth)
@@ -51,9 +57,8 @@ def test_a_quick_search_reports_every_method_and_samples_the_costly_ones(model):
 
 @pytest.mark.parametrize(("options", "changed_from"), [({}, 0), ({"refit_every": 3}, 3)])
 def test_changed_actuals_leave_all_forecasts_up_to_that_period_alone(
-    options, changed_from, tmp_path, monkeypatch
+    options, changed_from, tmp_path, few_costly_fits
 ):
-    monkeypatch.setattr("app.forecasting.search._COSTLY_LEAST", 2)
     sales = sample.market(4, 5, 66, seed=2, typical_units=8).sales.to_pandas()
     sales = sales.sample(frac=0.95, random_state=0)
     first = sorted(set(sales.week))[60 + changed_from]
@@ -105,7 +110,37 @@ def test_results_are_the_same_however_the_parts_are_cut_and_run(
     pd.testing.assert_frame_equal(forecast(other)[0], forecast(model)[0])
 
 
-def test_no_series_fails_the_job(tmp_path):
+def displayed(periods, amount=1):
+    """One series that doubles in every fifth week, and a plan with one such week."""
+    display = np.arange(periods + 1) % 5 == periods % 5
+    units = 100 * (1 + display) * np.random.default_rng(0).normal(1, 0.05, periods + 1)
+    weeks = sample.FIRST_DATE + 7 * np.arange(periods + 1)
+    rows = pa.table(
+        {"sku": ["A"] * len(weeks), "week": weeks, "units": units, "display": amount * display}
+    )
+    return rows[:-1], rows[-1:]
+
+
+DISPLAYED = {"series": ["sku"], "date": "week", "units": "units", "promotions": ["display"]}
+
+
+def test_half_a_year_of_one_series_gives_its_uplift_in_any_unit_of_promotion(tmp_path):
+    flagged, budgeted = (
+        forecast(train(sales, tmp_path, columns=DISPLAYED), plan)[0]
+        for sales, plan in (displayed(26), displayed(26, amount=5_000))
+    )
+    assert (flagged.baseline[0], flagged.uplift[0]) == pytest.approx((100, 100), rel=0.1)
+    pd.testing.assert_frame_equal(flagged, budgeted)
+
+
+def test_a_promotion_that_a_short_history_cannot_value_is_noted(tmp_path):
+    sales, plan = displayed(10)
+    answer, notes = forecast(train(sales, tmp_path, columns=DISPLAYED), plan)
+    assert answer.uplift[0] == 0
+    assert "gives no uplift: 1." in notes
+
+
+def test_no_series_fails_the_job(tmp_path, few_costly_fits):
     sales = sample.market(1, 14, 60, seed=4).sales.to_pandas()
     period = np.tile(np.arange(60), 14)
     sales.loc[sales.sku == "P1", "units"] = 0
@@ -121,6 +156,13 @@ def test_no_series_fails_the_job(tmp_path):
         series.reason, ("never sold", "vary", "short", "Delisted"), strict=True
     ):
         assert words in reason
+    rows = model.table("backtest").to_pandas().dropna(subset="seasonal_naive")
+    mae = (
+        rows[["forecast", "seasonal_naive"]].sub(rows.actual, axis=0).abs().groupby(rows.sku).mean()
+    )
+    ratios = (mae.forecast / mae.seasonal_naive).fillna(1)
+    assert model.result["accuracy"]["gmrmae"] == pytest.approx(np.exp(np.log(ratios).mean()), 1e-4)
+
     answer, notes = forecast(model, horizon=60)
     assert np.isfinite(answer[["forecast", "lower", "upper"]]).all(axis=None)
     assert answer.groupby("sku").forecast.max()[["P1", "P2", "P6"]].tolist() == [0, 5, 0]
@@ -137,8 +179,7 @@ def test_the_smallest_history_gives_a_model_and_a_report(units, tmp_path):
     assert "Demand forecast" in ANALYSIS.report(model)
 
 
-def test_slow_daily_sales_without_their_zero_rows_keep_their_totals(tmp_path, monkeypatch):
-    monkeypatch.setattr("app.forecasting.search._COSTLY_LEAST", 2)
+def test_slow_daily_sales_without_their_zero_rows_keep_their_totals(tmp_path, few_costly_fits):
     market = sample.market(3, 4, 238, seed=6, daily=True, typical_units=0.5)
     history = market.between(0, 210).to_pandas()
     model = train(arrow(history[history.units > 0]), tmp_path)

@@ -78,10 +78,12 @@ def fit(sales: Sales, wanted: Mapping[str, np.ndarray]) -> dict[str, Forecaster]
     systems: dict[str, list[Placed]] = {name: [] for name in estimators}
     for row in range(sales.plan.count):
         needed = {name: step for name, step in estimators.items() if wanted[name][row]}
+        if not needed:
+            continue
         with suppress(Unfit):
-            series = Series.of(recent, row) if needed else None
+            series = Series.of(recent, row)
             for name, step in needed.items():
-                if series and (system := _attempt(step, series)):
+                if system := _attempt(step, series):
                     systems[name].append(
                         Placed(row, system, series.begins, series.regressors[0, -1])
                     )

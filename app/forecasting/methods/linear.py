@@ -23,6 +23,8 @@ from app.forecasting.regressors import design
 _HEADROOM = np.log(5)
 # Errors pile up over the first steps. Compounding them further would inflate distant totals.
 _SMEARED_STEPS = 6
+# A sale counts for at most this many times the series' second largest.
+_FREAK = 10
 _MAX_GROWTH = 1.05
 # TBATS is estimated with a tolerance of 1% on this.
 _MAX_ECHO = 1.011
@@ -140,7 +142,10 @@ class Linear(msgspec.Struct, tag=True):
         self.state, self.last, forecasts = self._run(sales.plan, logs)
         periods = sales.plan.start + np.arange(sales.plan.periods)
         used = ~np.isnan(logs) & (periods >= self.begins[:, None])
-        sold = np.sum(sales.units, axis=1, where=used, dtype=float)
+        units = np.where(used, sales.units, 0)
+        # One freak period, such as a mistyped quantity, must not raise every forecast.
+        cap = _FREAK * np.maximum(np.sort(units, axis=1)[:, -2:-1], 1)
+        sold = np.minimum(units, cap).sum(axis=1, dtype=float)
         expected = np.sum(np.maximum(np.expm1(forecasts), 0), axis=1, where=used)
         ratio = np.clip(sold / np.maximum(expected, 1e-9), 0.5, 10)
         variance = np.sum((logs - forecasts) ** 2, axis=1, where=used) / np.maximum(used.sum(1), 1)

@@ -13,7 +13,7 @@ from app.forecasting.timeline import YEAR, Timeline
 
 T = TypeVar("T")
 
-MIN_PERIODS = 20
+MIN_PERIODS = 12
 # Standardising a price that moved by a cent would make that cent look like a strong signal.
 _MIN_SPREAD = 0.05
 _PERIODS_PER_COMPONENT = 5

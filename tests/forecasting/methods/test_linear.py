@@ -14,6 +14,12 @@ def test_totals_are_not_biased_low_by_the_logs():
     assert forecast.mean() == pytest.approx(40, rel=0.04)
 
 
+def test_one_mistyped_quantity_does_not_multiply_the_forecasts():
+    sales, mean = planted()
+    sales.units[0, 50] = 1e6
+    assert one_step("lasso", sales, 160).mean() < 1.25 * np.expm1(mean).mean()
+
+
 def test_observing_in_steps_equals_observing_at_once():
     sales, _ = planted(lift=0.5, ar=0.5)
     sales.units[0, 170] = np.nan
