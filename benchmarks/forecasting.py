@@ -106,7 +106,7 @@ def panel(small: bool) -> None:
 
 
 def against_r(small: bool) -> None:
-    sales = frat(complete=True, series=2 if small else 24)
+    sales = frat(complete=True, series=2 if small else 12)
     with service() as running:
         trained = train(running, sales, columns=FRAT, test_periods=52, search="full")
     from_r = peers.r_forecasts(sales, FRAT_REGRESSORS, 52)
