@@ -34,6 +34,16 @@ def method_table(
     return table, common.shape[1] if len(ran) else 0
 
 
+def absence_notes(table: list[ForecastMethod]) -> list[str]:
+    ran = {row.method for row in table}
+    if not (absent := [name for name in NAMES if name not in ran]):
+        return []
+    return [
+        f"Methods left out, for too little history before the test window: {', '.join(absent)}. "
+        "A yearly season takes more than a year, and LightGBM several hundred rows."
+    ]
+
+
 def selection_summary(choice: Choice, test: np.ndarray, clusters: np.ndarray) -> ForecastSelection:
     """`test` holds the scores on the test window, and `clusters` the cluster of every series."""
     overall, methods = choice.overall, choice.selector.methods

@@ -144,6 +144,7 @@ def train(request: ForecasterRequest, run: Run) -> Fitted:
     pq.write_table(sales.labels, run.folder / stored.LABELS)
     series = fitting.series_table(sales.labels, panel, forecaster.methods, selector, described)
     notes = [*sales.notes, *panel.demand.notes, *fitting.fallback_notes(series)]
+    notes += findings.absence_notes(methods)
     return Fitted(request, result, notes, fitting.tables(outcome.table(sales), series, result))
 
 

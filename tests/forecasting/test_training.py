@@ -140,6 +140,15 @@ def test_a_promotion_that_a_short_history_cannot_value_is_noted(tmp_path):
     assert "gives no uplift: 1." in notes
 
 
+def test_the_methods_that_could_not_run_are_named(model, tmp_path):
+    short = train(displayed(26)[0], tmp_path, columns=DISPLAYED, search="full")
+    ran = {row["method"] for row in short.result["methods"]}
+    [note] = [note for note in short.notes if note.startswith("Methods left out")]
+    assert "tbats" not in ran
+    assert ", ".join(name for name in NAMES if name not in ran) in note
+    assert not any(note.startswith("Methods left out") for note in model.notes)
+
+
 def test_no_series_fails_the_job(tmp_path, few_costly_fits):
     sales = sample.market(1, 14, 60, seed=4).sales.to_pandas()
     period = np.tile(np.arange(60), 14)
