@@ -1,4 +1,4 @@
-"""The API: every route, behind one middleware."""
+"""The API: every route, behind the middleware that answers errors and logs."""
 
 import logging
 import threading
@@ -25,6 +25,7 @@ from app.storage import remove_unused_copies
 from app.web.guard import SECURITY_SCHEME
 from app.web.observing import Observing
 from app.web.problems import Problem, answer_framework_errors
+from app.web.shortcut import Shortcut
 from app.webhooks import routes as webhooks
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,8 @@ def create_app() -> FastAPI:
         description=_INTRODUCTION,
         redoc_url=None,
         lifespan=_lifespan,
+        # Spans would record query strings, and with them the signatures of report links.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         openapi_tags=[
             {"name": "Datasets", "description": "The tables that analyses read."},
             *({"name": each.tag, "description": each.description} for each in declared),
@@ -60,7 +63,6 @@ def create_app() -> FastAPI:
         ],
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": -1},
     )
-    # Routes are tried in order, and the analyses' scoring routes are the busiest.
     for each in declared:
         app.include_router(each.router)
     for module in (datasets, jobs, models, scorings, schedules, webhooks, keys, health):
@@ -69,6 +71,7 @@ def create_app() -> FastAPI:
     app.include_router(health.open_router)
     app.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
     answer_framework_errors(app)
+    app.add_middleware(Shortcut, [route for each in declared for route in each.router.routes])
     app.add_middleware(Observing)
     _complete_openapi(app)
     return app

@@ -23,18 +23,19 @@ class Recent(Generic[T]):
 
     async def get(self, key: str) -> T:
         if time.monotonic() > self._expires:
-            self._answers = {}
+            # Loading a model can take longer than that, and must not be started twice.
+            self._answers = {k: answer for k, answer in self._answers.items() if not answer.done()}
             self._expires = time.monotonic() + _SECONDS
-        answers = self._answers
-        if key not in answers:
-            answers[key] = asyncio.ensure_future(run_in_threadpool(self._look_up, key))
+        if (answer := self._answers.get(key)) is None:
+            answer = asyncio.ensure_future(run_in_threadpool(self._look_up, key))
+            self._answers[key] = answer
         try:
             # Shielded, because other requests wait for the same answer.
-            return await asyncio.shield(answers[key])
+            return await asyncio.shield(answer)
         except Exception:
-            answers.pop(key, None)
+            self._answers.pop(key, None)
             raise
 
     def forget(self) -> None:
         """Lets a change made through this process take effect at once."""
-        self._expires = 0.0
+        self._answers = {}
