@@ -3,10 +3,6 @@
 Shelfwise is timed over HTTP, from the request to `succeeded`. The peers run in this process.
 """
 
-import json
-import os
-import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -27,6 +23,7 @@ from app.backorders.schemas import EXAMPLE_RECORD
 from app.client.http import has_ended
 from app.tables import Rows
 from benchmarks.harness import DATA, figure, main, measure, service
+from benchmarks.load import load
 from tests.support.processes import Program, free_port
 from tests.support.service import answers
 
@@ -221,23 +218,8 @@ class _Peer(Program):
 
 
 def _load(url, key, seconds):
-    """Requests a second and the 99th percentile in milliseconds, as wrk measures them."""
     record = {name: FLAGS.get(value, value) for name, value in EXAMPLE_RECORD.items()}
-    with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
-        script.write(
-            f"""wrk.method = "POST"
-            wrk.body = '{json.dumps({"records": [record]})}'
-            wrk.headers["Content-Type"] = "application/json"
-            wrk.headers["Authorization"] = "Bearer " .. os.getenv("KEY")
-            function done(summary, latency) print("p99 " .. latency:percentile(99)) end"""
-        )
-        script.flush()
-        command = ["wrk", "-t1", "-c8", f"-d{seconds}s", "-s", script.name, url]
-        output = subprocess.check_output(command, text=True, env=os.environ | {"KEY": key})
-    if re.search(r"Non-2xx|Socket errors|\b0 requests in", output):
-        raise RuntimeError(f"Some requests failed, or none was answered:\n{output}")
-    rate, p99 = re.search(r"Requests/sec:\s+(\S+).*p99 (\d+)", output, re.DOTALL).groups()
-    return float(rate), int(p99) / 1_000
+    return load(url, key, record, seconds)
 
 
 if __name__ == "__main__":

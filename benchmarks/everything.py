@@ -27,6 +27,7 @@ from app.segmentation.sample import product_master
 from app.stores import sample as stores
 from app.tables import Rows, TableFile, to_records
 from benchmarks.harness import figure, main, measure, service
+from benchmarks.load import load
 from tests.stored import scoring_route
 from tests.support.local import run_task
 from tests.support.service import SHELFWISE
@@ -208,6 +209,26 @@ def _score(running, kind, model, scorer, table, count, **given):
     figure(name, statistics.median(times) * 1000, baseline * 1000, unit="ms")
 
 
+def rates(small):
+    """The baseline is the rate of single backorder predictions."""
+    with service() as running:
+        api, found = running.client, {}
+        for kind in ("backorder", "segmentation", "store_clustering"):
+            datasets, request, table = _problem(kind, SCALES["small" if small else "usual"])
+            for name, dataset in datasets.items():
+                api.upload(dataset, name)
+            model = api.train(routes(kind).prefix, request)
+            if kind == "store_clustering":
+                table = api.table(model["id"], "features")
+            url = running.url + scoring_route(kind)[0].format(ref=model["name"])
+            found[kind] = (url, to_records(table.slice(0, 1))[0])
+        for kind, (url, record) in found.items():
+            api.request("POST", url, json={"records": [record]})
+            found[kind], _ = load(url, running.key, record, 2 if small else 8)
+    for kind, what in (("segmentation", "one SKU"), ("store_clustering", "one ready store row")):
+        figure(f"Assigning {what}", found[kind], found["backorder"], "at least 1", "a second")
+
+
 def lists(small):
     """The baseline is the same page when the service holds 100 jobs."""
     with service(worker=False) as running:
@@ -251,4 +272,4 @@ def start(small):
 if __name__ == "__main__":
     kinds = ("segmentation", "backorder", "store_clustering", "forecaster")
     by_kind = {kind: lambda small, kind=kind: _analysis(kind, small) for kind in kinds}
-    main({"start": start, "lists": lists, "tables": tables} | by_kind)
+    main({"start": start, "lists": lists, "rates": rates, "tables": tables} | by_kind)
