@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Generic, Protocol, TypeVar
 
 import pyarrow as pa
@@ -124,6 +125,11 @@ class Scorer(Protocol):
 
     def score(self, rows: Rows, options: Any, /) -> Scored:
         """`options` is an instance of the analysis's `scoring_options`."""
+
+
+def lazily(name: str) -> Callable[..., Any]:
+    """The function `module:name`, imported on its first call, to spare processes that never do."""
+    return lambda *arguments: resolve_name(name)(*arguments)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -98,15 +98,14 @@ def _serve(arguments: Namespace) -> None:
 def _demo(arguments: Namespace) -> None:
     import logging
 
-    from app.auth.keys import admin_key_file
-    from app.client import Client, ClientError
+    from app.client import ClientError
+    from app.client.connection import connect
     from app.client.demo import run_demo
     from app.server import serve
 
     def show(url: str) -> None:
-        key = os.environ.get("SHELFWISE_API_KEY") or admin_key_file().read_text().strip()
         try:
-            with Client(url, key) as client:
+            with connect(url, None, None) as client:
                 run_demo(client)
         except ClientError as error:
             print(f"The demo stopped: {error}", file=sys.stderr)

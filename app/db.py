@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from sqlite3 import Connection as SQLiteConnection
 from typing import Any, ClassVar
 
@@ -68,12 +68,14 @@ class Base(DeclarativeBase):
 @cache
 def engine() -> Engine:
     url = make_url(settings().database_url)
+    # Errors are logged, and a statement's parameters can hold secrets.
+    create = partial(create_engine, hide_parameters=True)
     if url.get_backend_name() == "sqlite":
-        sqlite = create_engine(url, connect_args={"timeout": 30}, pool_size=10, max_overflow=-1)
+        sqlite = create(url, connect_args={"timeout": 30}, pool_size=10, max_overflow=-1)
         event.listen(sqlite, "connect", _prepare_sqlite)
         event.listen(sqlite, "begin", _begin_on_sqlite)
         return sqlite
-    return create_engine(
+    return create(
         url.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
         connect_args={"connect_timeout": 5, "tcp_user_timeout": 15_000},

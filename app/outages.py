@@ -13,6 +13,8 @@ from app.errors import ShelfwiseError, StorageFull, Unavailable
 shutting_down = threading.Event()
 
 _POSTGRES_DISK_FULL = "53100"
+# PostgreSQL's state during a failover.
+_READ_ONLY = "25006"
 _POSTGRES_PAST_A_LIMIT = "54"
 _NO_SPACE = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
@@ -28,7 +30,8 @@ def explain(error: BaseException) -> ShelfwiseError | None:
     if _is_bad_statement(error):
         return None
     if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError) or (
-        isinstance(error, exc.DBAPIError) and error.connection_invalidated
+        isinstance(error, exc.DBAPIError)
+        and (error.connection_invalidated or getattr(error.orig, "sqlstate", "") == _READ_ONLY)
     ):
         return Unavailable("The database does not answer. Try again in a few seconds.")
     return None

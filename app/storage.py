@@ -43,17 +43,15 @@ class Storage(ABC):
 class FolderStorage(Storage):
     def put(self, source: Path, key: str) -> None:
         target = Path(self._root, key)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(source, target)
-        for path in (*target.rglob("*"), target, target.parent):
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        with _reaching_storage():  # The folder may be a network share.
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(source, target)
+            for path in (*target.rglob("*"), target, target.parent):
+                _flush(path)
 
     def fetch(self, key: str) -> Path:
-        return Path(self._root, key).resolve(strict=True)
+        with _reaching_storage(passing=[FileNotFoundError]):
+            return Path(self._root, key).resolve(strict=True)
 
 
 class RemoteStorage(Storage):
@@ -97,6 +95,14 @@ def remove_unused_copies() -> None:
         with suppress(FileNotFoundError):
             if copy.stat().st_mtime < oldest:
                 _remove_copy(copy)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _copies() -> Path:

@@ -72,6 +72,6 @@ def test_from_authorize_to_a_prediction_and_its_report(browser, service, tmp_pat
     model = execute(lookup, "200")
     assert result["label"] in [segment["label"] for segment in model["result"]["segments"]]
 
-    page.goto(service.client.report_link(model))
+    page.goto(model["report_url"])
     expect(page.locator("figure svg").first).to_be_visible()
     assert faults == []

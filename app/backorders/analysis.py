@@ -1,8 +1,6 @@
 """How backorder prediction joins the spine."""
 
-from importlib import import_module
-
-from app.analysis import Analysis, Fitted, Run, StoredModel, Task
+from app.analysis import Analysis, Task, lazily
 from app.backorders import evaluation, thresholds
 from app.backorders.history import check_training
 from app.backorders.schemas import (
@@ -13,23 +11,8 @@ from app.backorders.schemas import (
 )
 from app.backorders.scorer import BackorderScorer
 
-
-def _train(request: BackorderRequest, run: Run) -> Fitted:
-    # Only training needs LightGBM and scikit-learn, so the API process never loads them.
-    from app.backorders.training import train
-
-    return train(request, run)
-
-
-def _warm_up() -> None:
-    import_module("app.backorders.training").warm_up()
-
-
-def _report(model: StoredModel) -> str:
-    from app.backorders.report import report
-
-    return report(model)
-
+# Only training needs LightGBM and scikit-learn, so the API process never loads them.
+_train = lazily("app.backorders.training:train")
 
 ANALYSIS = Analysis(
     tasks={
@@ -39,6 +22,6 @@ ANALYSIS = Analysis(
     },
     load=BackorderScorer,
     scoring_options=BackorderOptions,
-    report=_report,
-    warm_up=_warm_up,
+    report=lazily("app.backorders.report:render"),
+    warm_up=lazily("app.backorders.training:warm_up"),
 )

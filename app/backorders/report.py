@@ -30,7 +30,7 @@ _LEARNERS = {
 }
 
 
-def report(model: StoredModel) -> str:
+def render(model: StoredModel) -> str:
     result = BackorderResult.model_validate(model.result)
     request = BackorderRequest.model_validate(model.params)
     metrics, test = result.metrics, model.table("test")

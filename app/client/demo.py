@@ -27,7 +27,7 @@ def run_demo(client: Client) -> None:
     out.print("\nThe reports are ready.\n", style="bold")
     for title, name in names.items():
         out.print(f"{title} ({name})")
-        out.print(f"  {client.report_link(client.model(name))}", style="blue")
+        out.print(f"  {client.model(name)['report_url']}", style="blue")
     key = "SHELFWISE_API_KEY" if os.environ.get("SHELFWISE_API_KEY") else key_file().resolve()
     out.print(f"\nTry the API at {client.url}/docs")
     out.print(f"The API key is in {key}")

@@ -124,10 +124,6 @@ class Client:
     def report(self, ref: str) -> str:
         return self.request("GET", model_path(ref, "report")).text
 
-    def report_link(self, model: Json) -> str:
-        """Opens in a browser with no key, until it expires."""
-        return str(self.http.base_url.join(model["report_url"]))
-
     @contextmanager
     def _stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
         try:

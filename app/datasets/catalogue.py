@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from app.auth.keys import Caller
 from app.datasets.orm import DatasetRow
-from app.errors import NotFound
+from app.errors import Forbidden, NotFound
 
 
 def find_dataset(session: Session, ref: str, caller: Caller) -> DatasetRow:
@@ -20,3 +20,13 @@ def find_dataset(session: Session, ref: str, caller: Caller) -> DatasetRow:
             f"No dataset has the id or name '{ref}'. Upload it, or see GET /v1/datasets."
         )
     return dataset
+
+
+def refuse_shared_name(session: Session, name: str | None, caller: Caller) -> None:
+    """A score key's upload would look like the newest of the name, yet no schedule uses it."""
+    shared = select(DatasetRow.id).filter_by(name=name, owner=None).limit(1)
+    if caller.owner and name and session.scalar(shared):
+        raise Forbidden(
+            f"The name '{name}' belongs to a shared dataset. Upload with a key of the role 'train' "
+            "to renew it, or choose another `name`."
+        )

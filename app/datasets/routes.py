@@ -9,7 +9,7 @@ from fastapi import Query, Request, Response
 from sqlalchemy import select
 
 from app.auth.keys import Caller
-from app.datasets.catalogue import find_dataset
+from app.datasets.catalogue import find_dataset, refuse_shared_name
 from app.datasets.files import open_dataset, stage_dataset
 from app.datasets.orm import DatasetRow
 from app.db import reading, writing
@@ -79,6 +79,8 @@ async def upload_dataset(
 
 
 def _add(upload: Path, options: UploadOptions, caller: Caller) -> DatasetRow:
+    with reading() as session:
+        refuse_shared_name(session, options.name, caller)
     typed = upload.with_name("typed.parquet")
     notes = convert(upload, typed, options)
     dataset = stage_dataset(typed, options.name, caller.owner, notes)

@@ -2,15 +2,9 @@
 
 import numpy as np
 
-from app.analysis import Analysis, StoredModel, Task
+from app.analysis import Analysis, Task, lazily
 from app.forecasting import scoring, selection, training, updating
 from app.forecasting.schemas import ForecasterRequest, ForecasterUpdate, ForecastOptions
-
-
-def _report(model: StoredModel) -> str:
-    from app.forecasting.report import render
-
-    return render(model)
 
 
 def _warm_up() -> None:
@@ -24,7 +18,7 @@ ANALYSIS = Analysis(
     },
     load=scoring.ForecastScorer,
     scoring_options=ForecastOptions,
-    report=_report,
+    report=lazily("app.forecasting.report:render"),
     score_dataset=scoring.score_dataset,
     check_dataset=scoring.check_dataset,
     warm_up=_warm_up,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.forecasting.reading import counted
+from app.forecasting.reading import count_notes
 from app.forecasting.schemas import GapRule
 from app.forecasting.timeline import Timeline
 
@@ -77,4 +77,4 @@ def interpret(reported: np.ndarray, timeline: Timeline, gaps: GapRule) -> Demand
         ).sum(),
         "Series without any sale, forecast as zero": (~launched).sum(),
     }
-    return Demand(units, on_sale, counted(counts))
+    return Demand(units, on_sale, count_notes(counts))

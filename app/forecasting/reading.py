@@ -168,9 +168,9 @@ def read(
         "Returns (rows with negative units), set against the sales of their period": returns,
     }
     gathered = Records(located.keys, families, gather(columns.units, mean=False), drivers)
-    return Reading(gathered, first_rows(columns.series), counted(counts))
+    return Reading(gathered, first_rows(columns.series), count_notes(counts))
 
 
-def counted(counts: dict[str, int]) -> list[str]:
+def count_notes(counts: dict[str, int]) -> list[str]:
     """A note for each thing that happened."""
     return [f"{what}: {count:,}." for what, count in counts.items() if count]

@@ -13,7 +13,7 @@ from app.forecasting.methods.boosting import Boosters
 from app.forecasting.panel import chunks
 from app.forecasting.periods import Plan
 from app.forecasting.planning import Planner
-from app.forecasting.reading import counted
+from app.forecasting.reading import count_notes
 from app.forecasting.records import rounded
 from app.forecasting.schemas import ForecasterRequest, ForecastOptions
 from app.forecasting.stored import Forecaster
@@ -49,7 +49,7 @@ class ForecastScorer:
             "Promoted series whose method has learnt no effect of promotions, and gives no "
             "uplift": unmoved & (methods != NOT_ON_SALE),
         }
-        notes = request.notes + counted({what: flags.sum() for what, flags in counts.items()})
+        notes = request.notes + count_notes({what: flags.sum() for what, flags in counts.items()})
 
         predictions = Predictions(forecast, model.fleet.tracker.noise[series, None], steps)
         lower, upper = model.intervals.bounds(model.timeline, predictions, options.level)

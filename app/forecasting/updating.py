@@ -103,7 +103,7 @@ def update(request: ForecasterUpdate, run: Run) -> Fitted:
     notes = [
         f"This version adds sales up to {timeline.date(span[1] - 1)} to version {model.version}. "
         f"Its accuracy figures are those of the test that ended on {result.test.last}.",
-        *reading.counted(_changes(old, new.records, span[0])),
+        *reading.count_notes(_changes(old, new.records, span[0])),
         *new.notes,
         *panel.demand.notes,
         *fitting.fallback_notes(series),

@@ -69,8 +69,8 @@ def draft(session: Session, order: Order, caller: Caller) -> JobRow:
         if order.kind == SCORING:
             base = find_model(session, order.request["model"])
         elif task == "train":
-            job.model_name = order.request.get("name") or f"{order.kind}-{job.id[-8:]}"
-            refuse_other_kind(session.get(Lineage, job.model_name), order.kind)
+            job.model_name = order.request.get("name") or f"{analysis_kind}-{job.id[-8:]}"
+            refuse_other_kind(session.get(Lineage, job.model_name), analysis_kind)
             base = live_model(session, job.model_name)
     except NotFound as error:  # The route exists; it is the body that is wrong.
         raise InvalidInput(str(error)) from None

@@ -20,7 +20,7 @@ from app.jobs.orm import UNFINISHED, JobRow
 from app.jobs.queue import Order, draft, enqueue
 from app.jobs.schemas import Job
 from app.jobs.tasks import check
-from app.outages import shutting_down
+from app.outages import explain, shutting_down
 from app.scoring.serving import served_models
 from app.web.guard import CurrentCaller
 
@@ -101,7 +101,12 @@ async def wait_for(job: Job, prefer: str | None, caller: Caller) -> Job:
             break
         # Often enough to add a few percent to the wait, and no more.
         await asyncio.sleep(min(0.015 + waited / 30, 0.25))
-        job = await run_in_threadpool(find_job, job.id, caller)
+        try:
+            job = await run_in_threadpool(find_job, job.id, caller)
+        except Exception as error:
+            # The job stands, and a 503 would make the client start it again.
+            if explain(error) is None:
+                raise
     if job.model_id:
         # Whoever learns of a promoted version expects the next answer to come from it.
         served_models.forget()

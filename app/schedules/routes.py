@@ -31,7 +31,7 @@ class ScheduleRequest(Strict):
     model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     cron: str = Field(max_length=200)
-    """Minute, hour, day of the month, month and day of the week."""
+    """Minute, hour, day of month, month and day of week. A sixth field, in front, is seconds."""
     timezone: str = "UTC"
     kind: str
     """The `kind` of the job, as a job that you have started yourself shows it."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from app.analysis import Analysis, Fitted, Inputs, Run, StoredModel, Task
+from app.analysis import Analysis, Fitted, Inputs, Run, StoredModel, Task, lazily
 from app.clustering import naming
 from app.clustering.indices import silhouettes
 from app.clustering.kmeans import kmeans, nearest
@@ -101,13 +101,6 @@ def load(model: StoredModel) -> Segmenter:
     return segmenter
 
 
-def report(model: StoredModel) -> str:
-    # Jobs and scoring never need matplotlib.
-    from app.segmentation.report import render
-
-    return render(model)
-
-
 def warm_up() -> None:
     points = np.arange(8.0).reshape(4, 2)
     silhouettes(points, [kmeans(points, 2, seed=0).labels])
@@ -186,6 +179,6 @@ ANALYSIS = Analysis(
     },
     load=load,
     scoring_options=SegmentationAssignOptions,
-    report=report,
+    report=lazily("app.segmentation.report:render"),
     warm_up=warm_up,
 )

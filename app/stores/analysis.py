@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.analysis import Analysis, Fitted, Inputs, Run, StoredModel, Task
+from app.analysis import Analysis, Fitted, Inputs, Run, StoredModel, Task, lazily
 from app.clustering import naming
 from app.errors import InvalidInput
 from app.stores.forest import fit_forest
@@ -81,12 +81,6 @@ def measure_migration(request: StoreMigrationRequest, run: Run) -> StoreMigratio
     return StoreScorer(run.model).migration(run.datasets[request.dataset_id])
 
 
-def report(model: StoredModel) -> str:
-    from app.stores.report import render  # Jobs have no use for matplotlib.
-
-    return render(model)
-
-
 def warm_up() -> None:
     names, stores = ["a", "b"], [str(store) for store in range(8)]
     figures = Figures(names, np.random.default_rng(0).random((len(stores), len(names))))
@@ -146,7 +140,8 @@ ANALYSIS = Analysis(
     },
     load=StoreScorer,
     scoring_options=StoreAssignOptions,
-    report=report,
+    report=lazily("app.stores.report:render"),
+    check_dataset=lambda model, file, options: StoreScorer(model).check_file(file, options),
     score_dataset=lambda model, file, options: StoreScorer(model).score_file(file, options),
     warm_up=warm_up,
 )

@@ -61,6 +61,12 @@ class StoreScorer:
         notes = [f"Lines left out for having no store or no date: {lost:,}."] if lost else []
         return self._score_ledger(ledger, recipe, ids, notes, markets, current)
 
+    def check_file(self, file: TableFile, options: StoreAssignOptions) -> None:
+        if self._has_lines(file):
+            self.line_columns(file)
+        else:
+            self._score_ready(file.head(100), options)
+
     def score_file(self, file: TableFile, options: StoreAssignOptions) -> Scored:
         if not self._has_lines(file):
             return self._score_ready(file.read(), options)

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_address
 
@@ -30,8 +31,9 @@ def deliver_due() -> None:
 
 
 def _deliver_to(webhook_id: str) -> None:
-    """Stops at a failure, so that a dead receiver with a backlog holds up nobody else."""
-    while taken := _take_due(webhook_id):
+    """Stops at a failure or after a while, so that one receiver's backlog holds up no other."""
+    ends = time.monotonic() + _TIMEOUT_SECONDS
+    while time.monotonic() < ends and (taken := _take_due(webhook_id)):
         delivery, webhook = taken
         error = _post(delivery, webhook)
         if error is None:

@@ -76,10 +76,12 @@ def test_a_score_key_scores_its_own_data_and_sees_no_other(toys, with_role):
         problem(erp.http.post("/v1/scorings", json={"model": "six", "dataset_id": ref}), 422)
     problem(erp.http.post(f"/v1/jobs/{toys.model('six')['job_id']}/cancel"), 404)
 
-    own = erp.upload(TOY_TABLE, "three")
-    job = erp.run("/v1/scorings", {"model": "six", "dataset_id": "three"})
+    assert "'train'" in problem(erp.http.post("/v1/datasets?name=three", content=TOY_TABLE), 403)
+
+    own = erp.upload(TOY_TABLE, "mine")
+    job = erp.run("/v1/scorings", {"model": "six", "dataset_id": "mine"})
 
     seen = {dataset["id"] for dataset in erp.find("/v1/datasets")["items"]}
     assert seen == {own["id"], job["output_dataset_id"]}
     assert [each["id"] for each in erp.find("/v1/jobs")["items"]] == [job["id"]]
-    assert toys.find("/v1/datasets/three") == shared
+    assert toys.find("/v1/datasets/mine") is None

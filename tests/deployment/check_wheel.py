@@ -1,4 +1,4 @@
-"""The built wheel, installed far from the checkout.
+"""The built wheel, and the last commit by its git URL, installed far from the checkout.
 
 It installs packages, so `make test` does not collect it. Run it as .ci/run does, by naming it.
 """
@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pyarrow.parquet as pq
+import pytest
 
 from app.segmentation.sample import demo
 from tests.support.processes import Program, clean_environment, free_port
@@ -20,20 +21,23 @@ def run(*command, cwd):
     subprocess.run(command, cwd=cwd, env=clean_environment(), check=True)
 
 
-def install_wheel(folder):
+def install(folder, source):
     uv = find_program("uv", "run `make install`", *TOOLS.glob("uv-*/bin"))
     locked, venv = folder / "locked.txt", folder / "venv"
-    run(uv, "build", "--quiet", "--wheel", "--out-dir", folder, cwd=ROOT)
     versions_only = ["--locked", "--no-emit-project", "--no-hashes"]
     run(uv, "export", "--quiet", *versions_only, "-o", locked, cwd=ROOT)
     run(uv, "venv", "--quiet", "--python", ROOT / ".venv/bin/python", venv, cwd=folder)
-    [wheel] = folder.glob("*.whl")
-    run(uv, "pip", "install", "--quiet", "--python", venv, "-c", locked, wheel, cwd=folder)
+    package = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        run(uv, "build", "--quiet", "--wheel", "--out-dir", folder, cwd=ROOT)
+        [package] = folder.glob("*.whl")
+    run(uv, "pip", "install", "--quiet", "--python", venv, "-c", locked, package, cwd=folder)
     return venv / "bin/shelfwise"
 
 
-def test_the_wheel_migrates_runs_a_job_and_serves_its_report(tmp_path):
-    shelfwise = install_wheel(tmp_path)
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_it_migrates_runs_a_job_and_serves_its_report(tmp_path, source):
+    shelfwise = install(tmp_path, source)
     sample = demo()
     pq.write_table(sample.datasets[sample.request["dataset_id"]], tmp_path / "skus.parquet")
     port = free_port()

@@ -1,5 +1,7 @@
 """PostgreSQL, Redis and S3 go away and come back, under an API and a worker that share no disk."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.backends import PATIENT_TOYS
@@ -83,6 +85,22 @@ def test_without_the_database_the_answer_is_503_and_running_jobs_survive(site, p
     lasting.let_go()
     assert lasting.succeeds_once()["attempt"] == 1
     assert (ending.succeeds_once()["attempt"], ending.crashes()) == (2, 0)
+
+
+def test_an_accepted_job_is_answered_202_even_if_the_database_goes_while_it_waits(site, postgres):
+    body = {"dataset_id": "hundred", "seconds": 600}
+    newest = site.client.find("/v1/jobs")["items"][0]["id"]
+
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(
+            site.client.http.post, "/v1/toys", json=body, headers={"Prefer": "wait=4"}
+        )
+        wait_until(lambda: site.client.find("/v1/jobs")["items"][0]["id"] != newest)
+        with down(postgres):
+            answer = waiting.result()
+
+    assert answer.status_code == 202
+    wait_until(lambda: site.client.http.post(f"{answer.headers['location']}/cancel").is_success)
 
 
 def test_without_s3_uploads_get_503_and_jobs_wait(site, s3):

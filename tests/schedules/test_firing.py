@@ -21,7 +21,7 @@ def test_quarters_start_in_the_schedules_own_time_zone():
 def test_each_run_takes_the_newest_upload_and_reports_its_own_failure(toys, name):
     datasets = [toys.upload(b"x\n1\n", name)]
     request = {"dataset_id": name, "name": name, "promote": True}
-    body = {"cron": EVERY_SECOND, "kind": "toy", "request": request}
+    body = {"cron": EVERY_SECOND, "kind": "toy.train", "request": request}
     schedule = toys.request("POST", "/v1/schedules", json=body).json()
 
     def total():

@@ -3,6 +3,7 @@ import pytest
 from app.stores import sample
 from app.stores.schemas import StoreAssignment
 from app.tables import encode
+from tests.support.problems import problem
 
 ROUTE = "/v1/store-clusterings"
 
@@ -29,6 +30,8 @@ def test_lines_and_ready_rows_are_assigned(api, served, small):
 def test_a_dataset_is_scored_store_by_store(api, served):
     job = api.run("/v1/scorings", {"model": "chain", "dataset_id": "chain-sales"})
     assert api.http.get(f"/v1/datasets/{job['output_dataset_id']}").json()["rows"] == 36
+    refused = api.http.post("/v1/scorings", json={"model": "chain", "dataset_id": "chain-products"})
+    assert "sales lines" in problem(refused, 422)
 
 
 def test_revision_and_migration(api, served):
