@@ -22,6 +22,8 @@ MARKS = (".", ",")
 # Its mark may be the decimal one or may group thousands.
 TWO_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?")
+# As Japanese and Chinese keyboards type them.
+_FULL_WIDTH_DIGIT = "[\uff10-\uff19]"
 _GLANCE = 32
 
 
@@ -170,6 +172,8 @@ def _parse_any(texts: pa.Array) -> Parsed:
     """The full grammar, applied once to each distinct text."""
     encoded = texts.dictionary_encode()
     words = without_blanks(pc.utf8_trim_whitespace(encoded.dictionary))
+    if pc.match_substring_regex(words, _FULL_WIDTH_DIGIT).true_count:
+        words = pc.utf8_normalize(words, "NFKC")
     lower = pc.utf8_lower(words)
     parsed = Parsed(texts)
     gap = pc.or_(words.is_null(), pc.is_in(lower, pa.array(MARKERS)))

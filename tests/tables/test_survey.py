@@ -108,3 +108,8 @@ def test_a_short_year_between_dashes_may_come_first_and_is_never_guessed():
 
     for order, first in (("ymd", "2024-01-31"), ("dmy", "2031-01-24")):
         assert str(read_bytes(body, ReadOptions(date_order=order))[0].dates("day")[0]) == first
+
+
+def test_full_width_digits_are_numbers_and_text_that_holds_them_is_untouched(column):
+    assert column(["\uff10\uff0e\uff15", "\uff0d\uff11\uff12", "3"])[1] == [0.5, -12, 3]
+    assert column(["\uff21\uff11", "\uff22\uff12"])[1] == ["\uff21\uff11", "\uff22\uff12"]
