@@ -3,13 +3,13 @@
 import numpy as np
 
 from app.analysis import Inputs, Run
-from app.backorders.history import left_out_note, read_raw
+from app.backorders.history import left_out_notes, read_raw
 from app.backorders.metrics import measure
 from app.backorders.model import Model
 from app.backorders.schemas import BackorderEvaluation, BackorderEvaluationRequest
 from app.backorders.scorer import BackorderScorer
 from app.backorders.splits import require_both_classes
-from app.tables.names import listing
+from app.wording import listing
 
 
 def check(request: BackorderEvaluationRequest, inputs: Inputs) -> None:
@@ -42,7 +42,7 @@ def evaluate(request: BackorderEvaluationRequest, run: Run) -> BackorderEvaluati
     ]
     drift.sort(key=lambda feature: -feature.psi)
     without_target = file.rows - len(rows)
-    notes = [left_out_note(without_target, target)] if without_target else []
+    notes = left_out_notes(without_target, target)
     if moved := [feature.feature for feature in drift if feature.level == "major"]:
         notes.append(
             f"Far from the training data: {listing(moved)}. Check that the export has not "

@@ -13,7 +13,7 @@ from app.backorders.layout import FeatureBuilder
 from app.backorders.schemas import BackorderRequest, BackorderValidation
 from app.backorders.selection import Selection, select
 from app.tables import TableFile
-from app.tables.names import counted, quote
+from app.wording import count_notes, quote
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,10 @@ def read_history(file: TableFile, selection: Selection, seed: int) -> History:
     flags = file.read([selection.target]).flags(selection.target)
     usable = ~np.isnan(flags)
     without_target = int((~usable).sum())
-    notes = [left_out_note(without_target, selection.target)] if without_target else []
+    notes = left_out_notes(without_target, selection.target)
     if name := selection.date_column:
         days = file.read([name]).dates(name)
-        if undated := int((usable & np.isnat(days)).sum()):
-            notes.append(left_out_note(undated, name))
+        notes += left_out_notes(int((usable & np.isnat(days)).sum()), name)
         usable &= ~np.isnat(days)
 
     rows = np.flatnonzero(usable)
@@ -69,8 +68,8 @@ def read_history(file: TableFile, selection: Selection, seed: int) -> History:
     return History(rows, labels, split, summary, notes)
 
 
-def left_out_note(rows: int, column: str) -> str:
-    return f"Left out {counted(rows, 'row')} with no value in {quote(column)}."
+def left_out_notes(rows: int, column: str) -> list[str]:
+    return count_notes({f"Rows left out for having no value in {quote(column)}": rows})
 
 
 def _part_numbers(file: TableFile, part_column: str | None, rows: np.ndarray) -> np.ndarray:

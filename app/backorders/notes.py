@@ -3,7 +3,7 @@
 from app.backorders.engineering import possible_features
 from app.backorders.roles import named_columns
 from app.backorders.schemas import BackorderRequest, BackorderResult
-from app.tables.names import listing, quote
+from app.wording import column_notes, listing, quote
 
 _OMISSIONS = {
     "leak": "Left out for giving the target away, which a column filled in after the event does: "
@@ -20,11 +20,12 @@ def training_notes(
     request: BackorderRequest, result: BackorderResult, trusted: list[str]
 ) -> list[str]:
     """`trusted` are the columns that looked like leaks but were kept for their role."""
-    notes = [
-        wording.format(listing(columns))
-        for reason, wording in _OMISSIONS.items()
-        if (columns := [omitted.column for omitted in result.left_out if omitted.reason == reason])
-    ]
+    notes = column_notes(
+        {
+            wording: [omitted.column for omitted in result.left_out if omitted.reason == reason]
+            for reason, wording in _OMISSIONS.items()
+        }
+    )
     if trusted:
         notes.append(
             f"Kept for its role, although it all but settles the target: {listing(trusted)}. If "

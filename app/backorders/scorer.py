@@ -11,7 +11,7 @@ from app.backorders.layout import FeatureBuilder
 from app.backorders.model import Model
 from app.backorders.schemas import BackorderOptions
 from app.tables import Rows
-from app.tables.names import counted, quote
+from app.wording import counted, quote
 
 Reason = dict[str, str | float | None]
 

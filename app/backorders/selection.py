@@ -9,7 +9,7 @@ from app.backorders.roles import named_columns
 from app.backorders.schemas import BackorderOmission, BackorderRequest
 from app.errors import InvalidInput
 from app.tables import Column, TableFile, is_identifier
-from app.tables.names import listing, quote
+from app.wording import listing, quote
 
 DEFAULT_TARGET = "went_on_backorder"
 _TARGET_SPELLINGS = (DEFAULT_TARGET, "went_on_back_order")
@@ -121,7 +121,7 @@ def _target(named: str | None, file: TableFile) -> str:
         return found
     flags = [column.name for column in file.columns if column.type == "boolean"]
     raise InvalidInput(
-        f"The table has no column '{DEFAULT_TARGET}'. Name the yes/no column to predict as "
+        f"The table has no column {quote(DEFAULT_TARGET)}. Name the yes/no column to predict as "
         f"`target`. {'Its yes/no columns are' if flags else 'It has'} "
         f"{listing(flags or file.names)}."
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.errors import InvalidInput
+from app.wording import quote
 
 FOLDS = 4
 MIN_PER_CLASS = 20
@@ -92,7 +93,7 @@ def require_both_classes(labels: np.ndarray, target: str, least: int = MIN_PER_C
     positives, negatives = int(labels.sum()), int((~labels).sum())
     if min(positives, negatives) < least:
         raise InvalidInput(
-            f"Column '{target}' has {positives:,} positive rows (went on backorder) and "
+            f"Column {quote(target)} has {positives:,} positive rows (went on backorder) and "
             f"{negatives:,} negative rows. Each class needs at least {least}: add more history, "
             "or check that `target` names the right column."
         )

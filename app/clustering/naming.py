@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from app.errors import InvalidInput
+from app.wording import quote
 
 # In standard deviations from the average of all rows.
 _NOTABLE = 0.4
@@ -65,7 +66,7 @@ def rename(current: Mapping[int, str], given: Mapping[int, str]) -> dict[int, st
     for number in given:
         if uses[names[number].casefold()] > 1:
             raise InvalidInput(
-                f"The name '{names[number]}' for number {number} would be used twice. "
+                f"The name {quote(names[number])} for number {number} would be used twice. "
                 "Give each its own name."
             )
     return names

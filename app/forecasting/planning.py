@@ -14,6 +14,7 @@ from app.forecasting.schemas import ForecastColumns
 from app.forecasting.timeline import Timeline
 from app.limits import limits
 from app.tables import Rows
+from app.wording import LISTED, count_notes, listing, quote, some
 
 NO_PLAN = "No plan was given, so these forecasts are at the regular price with no promotion."
 
@@ -76,9 +77,8 @@ class Planner:
         for values, name in zip(drivers, self._columns.drivers, strict=True):
             if name in given:
                 values[:] = records.gather(lambda: [plan], name, cells, shape, mean=True)
-        notes = self._assumptions(rows, drivers, given)
-        if outside := int((~inside).sum()):
-            notes.append(f"Rows of the plan outside {self._span(horizon)}, left out: {outside:,}.")
+        outside = {f"Rows of the plan outside {self._span(horizon)}, left out": (~inside).sum()}
+        notes = self._assumptions(rows, drivers, given) + count_notes(outside)
         return Request(rows, labels, horizon, drivers if given else None, notes)
 
     def _unplanned(self, rows: np.ndarray, labels: dict[str, Any], horizon: int | None) -> Request:
@@ -117,7 +117,7 @@ class Planner:
         keys = [KEY_SEPARATOR.join(key) for key in numbers]
         if unknown := [records.label(key) for key in keys if key not in self._row_of]:
             raise InvalidInput(
-                f"The model has no series {records.some(unknown)} ({' / '.join(names)}). Correct "
+                f"The model has no series {some(unknown)} ({' / '.join(names)}). Correct "
                 "the keys, or add the new series' sales with POST /v1/forecasters/{ref}/update."
             )
         return series, np.array([self._row_of[key] for key in keys]), first
@@ -133,8 +133,8 @@ class Planner:
             values = plan.numbers([name])[:, 0] if plan.find(name) else np.empty(0)
             if len(odd := np.flatnonzero(values <= 0)):
                 raise InvalidInput(
-                    f"Column '{name}' holds {values[odd[0]]:g} in row {odd[0] + 1:,} of the plan. "
-                    "Give a price above 0, or leave it blank for the regular price."
+                    f"Column {quote(name)} holds {values[odd[0]]:g} in row {odd[0] + 1:,} of the "
+                    "plan. Give a price above 0, or leave it blank for the regular price."
                 )
 
     def _span(self, horizon: int) -> str:
@@ -144,25 +144,26 @@ class Planner:
     def _describe_holes(self, rows: np.ndarray, covered: np.ndarray) -> str:
         partial = np.flatnonzero(~covered.all(axis=1))
         holes = []
-        for series in partial[: records.LISTED]:
+        for series in partial[:LISTED]:
             dates = self._timeline.dates(self._origin + np.flatnonzero(~covered[series]))
             label = records.label(self._keys[rows[series]])
-            holes.append(f"{label} on {records.some(dates.astype(str).tolist())}")
+            holes.append(f"{label} on {some(dates.astype(str).tolist())}")
         return (
             f"The plan must cover each of its series in every {self._timeline.frequency} from "
             f"{self._span(covered.shape[1])}. It is missing "
-            f"{records.some(holes, len(partial), '; ')}. Add those rows, or shorten `horizon`."
+            f"{some(holes, total=len(partial), separator='; ')}. Add those rows, or shorten "
+            "`horizon`."
         )
 
     def _assumptions(self, rows: np.ndarray, drivers: np.ndarray, given: list[str]) -> list[str]:
         notes, names = [], self._columns.drivers
         if lacking := [
-            f"'{name}'"
+            name
             for name, values in zip(names, drivers, strict=True)
             if name != self._columns.regular_price and np.isnan(values).any()
         ]:
             notes.append(
-                f"Where the plan has no value for {', '.join(lacking)}, the regular price and no "
+                f"Where the plan has no value for {listing(lacking)}, the regular price and no "
                 "promotion are assumed."
             )
         if given and len(rows) < len(self._keys):
@@ -174,7 +175,9 @@ class Planner:
 
 
 def _blank(name: str, row: int) -> InvalidInput:
-    return InvalidInput(f"Column '{name}' is blank in row {row + 1:,} of the plan. Fill it in.")
+    return InvalidInput(
+        f"Column {quote(name)} is blank in row {row + 1:,} of the plan. Fill it in."
+    )
 
 
 def taken(values: list[Any] | pa.ChunkedArray, rows: np.ndarray) -> Any:

@@ -13,6 +13,7 @@ from app.forecasting.records import KEY_SEPARATOR, NO_DAY, Located, Records
 from app.forecasting.schemas import ForecastColumns, ForecasterRequest, Weekday
 from app.forecasting.timeline import Timeline
 from app.tables import Rows, TableFile
+from app.wording import count_notes, quote
 
 MAX_CELLS = 200_000_000
 # No business goes this long without any sale, so a date beyond such a hole is mistyped.
@@ -64,8 +65,8 @@ def lay_out(file: TableFile, columns: ForecastColumns) -> Layout:
     usable = (located.series >= 0) & (days != NO_DAY) & ~np.concatenate(blanks)
     if not usable.any():
         raise InvalidInput(
-            f"No row has its series columns, '{columns.date}' and '{columns.units}' all filled "
-            "in. Check `columns`."
+            f"No row has its series columns, {quote(columns.date)} and {quote(columns.units)} all "
+            "filled in. Check `columns`."
         )
 
     distinct = np.unique(days[usable])
@@ -85,13 +86,13 @@ def _refuse_odd_dates(distinct: np.ndarray, days: np.ndarray, name: str) -> None
     if len(steps) > 2 and (steps.min() >= 28 or (steps == 14).all()):
         apart = "a month or more" if steps.min() >= 28 else "two weeks"
         raise InvalidInput(
-            f"The dates in '{name}' are {apart} apart. Upload daily or weekly sales."
+            f"The dates in {quote(name)} are {apart} apart. Upload daily or weekly sales."
         )
     if len(steps) and steps.max() > LONGEST_SILENCE_DAYS:
         before, after = distinct[steps.argmax() :][:2]
         odd = after if (days >= after).mean() < 0.5 else before
         raise InvalidInput(
-            f"Column '{name}' holds {np.datetime64(int(odd), 'D')} in row "
+            f"Column {quote(name)} holds {np.datetime64(int(odd), 'D')} in row "
             f"{np.argmax(days == odd) + 1:,}, {steps.max():,} days from the other sales. Correct "
             "that date, or leave out the rows beyond the hole."
         )
@@ -101,7 +102,7 @@ def choose_timeline(layout: Layout, request: ForecasterRequest) -> Timeline:
     """A timeline whose period 0 is the first that the table covers."""
     if layout.weekly_rows and request.frequency == "day":
         raise InvalidInput(
-            f"The dates in '{request.columns.date}' are a week apart, so days cannot be "
+            f"The dates in {quote(request.columns.date)} are a week apart, so days cannot be "
             "forecast. Leave out `frequency`, or upload daily sales."
         )
     if not layout.weekly_rows and request.frequency != "week":
@@ -169,8 +170,3 @@ def read(
     }
     gathered = Records(located.keys, families, gather(columns.units, mean=False), drivers)
     return Reading(gathered, first_rows(columns.series), count_notes(counts))
-
-
-def count_notes(counts: dict[str, int]) -> list[str]:
-    """A note for each thing that happened."""
-    return [f"{what}: {count:,}." for what, count in counts.items() if count]

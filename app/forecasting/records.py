@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from app.errors import InvalidInput
 from app.tables import Rows
+from app.wording import quote
 
 KEY_SEPARATOR = "\x1f"
 NO_DAY = np.iinfo(np.int32).min
-LISTED = 10
 
 Batches = Callable[[], Iterable[Rows]]
 
@@ -48,13 +48,6 @@ def joined_keys(rows: Rows, names: Sequence[str]) -> pa.Array:
 
 def label(key: str) -> str:
     return key.replace(KEY_SEPARATOR, " / ")
-
-
-def some(texts: Sequence[str], total: int | None = None, separator: str = ", ") -> str:
-    """The first few of a list that may be very long."""
-    shown = texts[:LISTED]
-    others = (len(texts) if total is None else total) - len(shown)
-    return separator.join(shown) + (f" and {others:,} more" if others else "")
 
 
 def locate(batches: Batches, names: Sequence[str]) -> Located:
@@ -108,8 +101,8 @@ def gather(
 def _refuse_huge(values: np.ndarray, name: str, start: int) -> None:
     if len(odd := np.flatnonzero(np.abs(values) > 1e15)):
         raise InvalidInput(
-            f"Column '{name}' holds {values[odd[0]]:g} in row {start + odd[0] + 1:,}, which is "
-            "too large to be a quantity or a price. Correct that row."
+            f"Column {quote(name)} holds {values[odd[0]]:g} in row {start + odd[0] + 1:,}, which "
+            "is too large to be a quantity or a price. Correct that row."
         )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
 from app.schemas import Answer, Strict, TrainingRequest, VersionRequest
+from app.wording import quote
 
 Frequency = Literal["week", "day"]
 GapRule = Literal["auto", "zero", "unknown"]
@@ -49,9 +50,13 @@ class ForecastColumns(Strict):
         names = [n.strip().casefold() for n in (*self.series, self.date, self.units, *self.drivers)]
         for name in names:
             if names.count(name) > 1:
-                raise ValueError(f"The column '{name}' is named twice. Give each column one role.")
+                raise ValueError(
+                    f"The column {quote(name)} is named twice. Give each column one role."
+                )
         if taken := _RESULT_COLUMNS.intersection(names[: len(self.series)]):
-            raise ValueError(f"Results have a column '{min(taken)}'. Rename that series column.")
+            raise ValueError(
+                f"Results have a column {quote(min(taken))}. Rename that series column."
+            )
         return self
 
 

@@ -13,11 +13,11 @@ from app.forecasting.methods.boosting import Boosters
 from app.forecasting.panel import chunks
 from app.forecasting.periods import Plan
 from app.forecasting.planning import Planner
-from app.forecasting.reading import count_notes
 from app.forecasting.records import rounded
 from app.forecasting.schemas import ForecasterRequest, ForecastOptions
 from app.forecasting.stored import Forecaster
 from app.tables import Rows, TableFile
+from app.wording import count_notes
 
 _CELLS_AT_ONCE = 50_000
 

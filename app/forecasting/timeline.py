@@ -13,6 +13,7 @@ import numpy as np
 from app.errors import InvalidInput
 from app.forecasting.schemas import ForecastEvent, ForecastWindow, Frequency
 from app.limits import limits
+from app.wording import quote
 
 YEAR = 365.25
 _EPOCH = datetime.date(1970, 1, 1)
@@ -118,7 +119,7 @@ def _holidays(country: str, years: Sequence[int]) -> list[tuple[datetime.date, s
         )
     except NotImplementedError:
         raise InvalidInput(
-            f"There is no holiday calendar for the country '{country}'. Give an ISO 3166 code "
+            f"There is no holiday calendar for the country {quote(country)}. Give an ISO 3166 code "
             "such as US or DE-BY, or list the dates in `events`."
         ) from None
     return [(date, name) for date in found for name in found.get_list(date)]

@@ -19,6 +19,7 @@ from app.forecasting.schemas import ForecasterRequest, ForecasterResult, Forecas
 from app.forecasting.selection import Selector
 from app.forecasting.stored import Forecaster
 from app.forecasting.timeline import Timeline
+from app.wording import count_notes
 
 
 def check(request: ForecasterUpdate, inputs: Inputs) -> None:
@@ -103,7 +104,7 @@ def update(request: ForecasterUpdate, run: Run) -> Fitted:
     notes = [
         f"This version adds sales up to {timeline.date(span[1] - 1)} to version {model.version}. "
         f"Its accuracy figures are those of the test that ended on {result.test.last}.",
-        *reading.count_notes(_changes(old, new.records, span[0])),
+        *count_notes(_changes(old, new.records, span[0])),
         *new.notes,
         *panel.demand.notes,
         *fitting.fallback_notes(series),

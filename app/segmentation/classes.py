@@ -8,6 +8,7 @@ from app.errors import InvalidInput
 from app.segmentation.features import LARGEST
 from app.segmentation.schemas import SegmentationAbc, SegmentationRequest, SegmentationXyz
 from app.tables import Rows
+from app.wording import quote
 
 UNKNOWN = 3
 # By the name of the result column, each class code's letter.
@@ -26,8 +27,8 @@ class Abc:
         descending = np.sort(values[values > 0])[::-1]
         if not len(descending):
             raise InvalidInput(
-                f"No SKU has a value above zero in '{source.value}', so there are no ABC classes. "
-                "Name other columns in `abc`."
+                f"No SKU has a value above zero in {quote(source.value)}, so there are no ABC "
+                "classes. Name other columns in `abc`."
             )
         totals = np.cumsum(descending)
         # Rounding must not carry a total that meets its cutoff exactly over to the next SKU.

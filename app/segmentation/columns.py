@@ -9,7 +9,7 @@ import numpy as np
 from app.errors import InvalidInput
 from app.segmentation.schemas import MAX_CATEGORICAL, MAX_FEATURES, SegmentationRequest
 from app.tables import Rows, TableFile, find_identifier, is_identifier
-from app.tables.names import listing
+from app.wording import column_notes, listing, quote
 
 _MOST_MISSING = 0.8
 _STATUS_CODES = (0, 1, 2)
@@ -43,7 +43,7 @@ def choose_roles(request: SegmentationRequest, file: TableFile) -> Roles:
     named = list(dict.fromkeys([*file.require(request.features or []), *categorical]))
     if id_column in named:
         raise InvalidInput(
-            f"'{id_column}' is the id column, so it cannot be a feature. "
+            f"{quote(id_column)} is the id column, so it cannot be a feature. "
             "Take it out of `features` and `categorical`."
         )
     if id_column is None and (found := find_identifier(head)) not in named:
@@ -62,7 +62,7 @@ def choose_roles(request: SegmentationRequest, file: TableFile) -> Roles:
     for option, names in (("weights", weights), ("zero_means_missing", zero_means_missing)):
         if strays := [name for name in names if name not in features]:
             raise InvalidInput(
-                f"`{option}` names '{strays[0]}', which is not a feature. "
+                f"`{option}` names {quote(strays[0])}, which is not a feature. "
                 f"Add it to `features`, or take it out of `{option}`."
             )
     features = [name for name in features if weights.get(name, 1) > 0]
@@ -115,11 +115,8 @@ def _default_measures(
         f"Left out as over {_MOST_MISSING:.0%} empty: {{}}.": empty,
         "Used for XYZ classes only: {}.": demand,
     }
-    notes = [
-        note.format(listing(names, _NAMES_IN_A_NOTE)) for note, names in left_out.items() if names
-    ]
     # Constant columns are dropped, with their note, when the features are fitted.
-    return measures + constant, notes
+    return measures + constant, column_notes(left_out, _NAMES_IN_A_NOTE)
 
 
 def _are_dates(values: np.ndarray) -> np.bool_:
@@ -154,7 +151,7 @@ def _is_category(name: str, file: TableFile, declared: bool) -> bool:
         raise InvalidInput(f"{column.problem} If it is a category, name it in `categorical`.")
     if column.type in ("date", "datetime"):
         raise InvalidInput(
-            f"'{name}' holds dates, which cannot be a feature. "
+            f"{quote(name)} holds dates, which cannot be a feature. "
             "Take it out of `features`, or turn it into a number such as an age in days."
         )
     return column.type == "text"

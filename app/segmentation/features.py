@@ -12,7 +12,7 @@ from app.errors import InvalidInput
 from app.segmentation import tails
 from app.segmentation.columns import Roles
 from app.tables import Rows
-from app.tables.names import listing
+from app.wording import listing, quote
 
 # Two categories then differ by 0.71, a little less than the two ends of a numeric feature. That
 # is enough to shape the segments, while a long list of categories cannot drown the measures.
@@ -169,7 +169,7 @@ def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, 
             "Use columns in which the SKUs differ."
         )
     if constant:
-        findings.constant = [f"'{name}'" for name in constant]
+        findings.constant = [quote(name) for name in constant]
         numbers = np.ascontiguousarray(numbers[:, [bool(measure) for measure in measures]])
     return features, features.skus(rows, numbers), findings.notes()
 
@@ -193,7 +193,7 @@ def _fit_measure(
     ordered = np.sort(values)
     known = ordered[: ordered.searchsorted(np.nan)]
     unknowns = tails.placeholders(known) if tame_tails else []
-    findings.placeholders += [f"'{name}' ({value:.0f})" for value in unknowns]
+    findings.placeholders += [f"{quote(name)} ({value:.0f})" for value in unknowns]
     if name in roles.zero_means_missing:
         unknowns.append(0.0)
     if unknowns:
@@ -203,11 +203,11 @@ def _fit_measure(
         return None
     median = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
     if len(known) < len(values):
-        findings.gaps.append(f"'{name}' ({len(values) - len(known):,})")
+        findings.gaps.append(f"{quote(name)} ({len(values) - len(known):,})")
     zeros = np.count_nonzero(known == 0)
     flag = bool(zeros and zeros + np.count_nonzero(known == 1) == len(known))
     if zeros > _MANY_ZEROS * len(known) and known[0] == 0 and not flag:
-        findings.zeros.append(f"'{name}' ({zeros / len(known):.0%})")
+        findings.zeros.append(f"{quote(name)} ({zeros / len(known):.0%})")
 
     # Evenly spaced order statistics have the shape of the whole column.
     stride = -(-len(known) // _SHAPE_ROWS)
@@ -219,10 +219,10 @@ def _fit_measure(
         first, end = int(scaled.searchsorted(floor)), int(scaled.searchsorted(ceiling, "right"))
     if extreme := len(known) - (end - first):
         findings.extremes.append(
-            f"'{name}' ({extreme:,} outside {known[first]:,.6g} to {known[end - 1]:,.6g})"
+            f"{quote(name)} ({extreme:,} outside {known[first]:,.6g} to {known[end - 1]:,.6g})"
         )
     if knee:
-        findings.logged.append(f"'{name}'")
+        findings.logged.append(quote(name))
     return Measure(
         name=name,
         weight=roles.weights.get(name, 1.0),
@@ -242,10 +242,10 @@ def _fit_category(name: str, rows: Rows, roles: Roles, findings: _Findings) -> C
     present = sorted((key for key in counts if key is not None), key=lambda k: (-counts[k], k))
     if counts[present[0]] == 1:
         raise InvalidInput(
-            f"No two SKUs share a value of '{name}', so it cannot group them. "
+            f"No two SKUs share a value of {quote(name)}, so it cannot group them. "
             "Take it out of `features` and `categorical`."
         )
     levels = present[:_MOST_LEVELS]
     if others := len(rows) - sum(counts[level] for level in levels):
-        findings.others.append(f"'{name}' ({others:,} SKUs)")
+        findings.others.append(f"{quote(name)} ({others:,} SKUs)")
     return Category(name, roles.weights.get(name, 1.0), levels)

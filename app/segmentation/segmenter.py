@@ -13,7 +13,7 @@ from app.parallel import on_threads
 from app.segmentation.classes import LETTERS, Abc, Xyz
 from app.segmentation.features import Features, Skus
 from app.tables import Rows
-from app.tables.names import listing
+from app.wording import listing
 
 SEGMENTER_FILE = "segmenter.npz"
 

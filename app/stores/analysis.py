@@ -26,6 +26,7 @@ from app.stores.settle import Choice
 from app.stores.study import conduct, rehearse
 from app.stores.variables import Figures, History
 from app.tables import TableFile
+from app.wording import quote
 
 
 def check_training(request: StoreClusteringRequest, inputs: Inputs) -> None:
@@ -100,7 +101,7 @@ def _check_types(file: TableFile, columns: dict[str, str]) -> None:
     for role, name in columns.items():
         column = file.column(name)
         if role in ("store", "date", "sales") and column.missing == file.rows:
-            raise InvalidInput(f"Column '{name}' is empty. Name another as `columns.{role}`.")
+            raise InvalidInput(f"Column {quote(name)} is empty. Name another as `columns.{role}`.")
         if role == "date" and column.type not in ("date", "datetime"):
             next(file.batches([name])).times(name)
         elif role in ("sales", "quantity", "discount") and column.type not in numeric:
@@ -128,7 +129,8 @@ def _candidate(revision: StoreClusteringRevision, market: StoreMarket) -> int | 
             return position
     listed = ", ".join(f"{c.technique} with k={c.k}" for c in usable.values()) or "none"
     raise InvalidInput(
-        f"Market '{market.market}' has no such candidate. Give `technique` and `k` from: {listed}."
+        f"Market {quote(market.market)} has no such candidate. Give `technique` and `k` from: "
+        f"{listed}."
     )
 
 

@@ -17,6 +17,7 @@ from app.stores.rollup import SalesFile, open_sales
 from app.stores.schemas import StoreClusteringRequest, StoreLineCounts
 from app.stores.variables import Figures, History
 from app.tables import TableFile, is_identifier
+from app.wording import count_notes, listing, quote
 
 ONLY_MARKET = "all"
 _RESERVED = ("store", "market", "cluster", "customers")
@@ -199,7 +200,7 @@ def _read_ready(
             "List those that do not matter in `variables.exclude`."
         )
     if identifiers := [name for name in names if is_identifier(rows, name)]:
-        notes.append(f"Left out as identifiers: {', '.join(identifiers)}.")
+        notes.append(f"Left out as identifiers: {listing(identifiers)}.")
     directory = _directory(request, datasets, stores, file.names, notes)
     is_own_master = not request.stores or request.stores.dataset_id == request.dataset_id
     master = directory.attributes.only(()) if is_own_master else directory.attributes
@@ -232,11 +233,13 @@ def store_rows(keys: list[str | None], column: str) -> dict[str, int]:
     rows: dict[str, int] = {}
     for row, key in enumerate(keys):
         if key is None:
-            raise InvalidInput(f"Column '{column}' is empty in row {row + 1}. Name every store.")
+            raise InvalidInput(
+                f"Column {quote(column)} is empty in row {row + 1}. Name every store."
+            )
         if rows.setdefault(key, row) != row:
             raise InvalidInput(
-                f"Column '{column}' repeats '{key}' in row {row + 1}. For sales lines, name "
-                "`columns.date` and `columns.sales`; without them each store has one row."
+                f"Column {quote(column)} repeats {quote(key)} in row {row + 1}. For sales lines, "
+                "name `columns.date` and `columns.sales`; without them each store has one row."
             )
     return rows
 
@@ -259,7 +262,7 @@ def _directory(
 
 def _no_match(subject: str, sold: str, listed: list[str]) -> InvalidInput:
     return InvalidInput(
-        f"No {subject} in the sales, such as '{sold}', is in the {subject} master, whose keys "
+        f"No {subject} in the sales, such as {quote(sold)}, is in the {subject} master, whose keys "
         f"begin with {listed[:3]}. Check `columns.{subject}` and `{subject}s.key`."
     )
 
@@ -304,24 +307,27 @@ def _count(ledger: Ledger, directory: Directory | None) -> StoreLineCounts:
 
 def gap_notes(file: TableFile, columns: Mapping[str, str]) -> list[str]:
     effects = {
-        "store": "are left out",
-        "date": "are left out",
-        "sales": "count as no sales",
-        "quantity": "count as no units",
-        "transaction": "count in sales but not as transactions",
+        "store": "left out",
+        "date": "left out",
+        "sales": "counted as no sales",
+        "quantity": "counted as no units",
+        "transaction": "counted in sales but not as transactions",
     }
-    return [
-        f"{missing:,} lines with no '{columns[role]}' {effect}."
-        for role, effect in effects.items()
-        if role in columns and (missing := file.column(columns[role]).missing)
-    ]
+    return count_notes(
+        {
+            f"Lines with no {quote(columns[role])}, {effect}": file.column(columns[role]).missing
+            for role, effect in effects.items()
+            if role in columns
+        }
+    )
 
 
 def _line_notes(file: TableFile, columns: Mapping[str, str], counts: StoreLineCounts) -> list[str]:
     kept = {
-        "are returns, and count against sales": counts.return_lines,
-        "have no category, and count in sales but in no category": counts.lines_without_category,
-        "are of stores not in the store master, and are kept": counts.lines_without_store_match,
+        "Returns (lines with negative sales), set against sales": counts.return_lines,
+        "Lines with no category, counted in sales but in no category": (
+            counts.lines_without_category
+        ),
+        "Lines of stores that the store master lacks, kept": counts.lines_without_store_match,
     }
-    notes = [f"{count:,} lines {what}." for what, count in kept.items() if count]
-    return gap_notes(file, columns) + notes
+    return gap_notes(file, columns) + count_notes(kept)

@@ -10,6 +10,7 @@ from app.stores import periods
 from app.stores.catalogue import Catalogue
 from app.stores.ledger import DAYPARTS, LARGEST_AMOUNT, MILLIONTHS, Ledger, measures_for
 from app.tables import Rows, TableFile
+from app.wording import quote
 
 # From here on, Arrow finds the distinct keys sooner than Python does.
 _MANY_ROWS = 2_000
@@ -21,7 +22,7 @@ def check_amounts(rows: Rows, name: str) -> np.ndarray:
     amounts = np.nan_to_num(rows.numbers([name])[:, 0])
     if (huge := np.abs(amounts) > LARGEST_AMOUNT).any():
         raise InvalidInput(
-            f"Column '{name}' holds {amounts[huge][0]:g}, too much for one line. "
+            f"Column {quote(name)} holds {amounts[huge][0]:g}, too much for one line. "
             "Check that it is a column of amounts."
         )
     return amounts
@@ -39,7 +40,8 @@ def tally(
     kept = (store >= 0) & ~np.isnat(times)
     if not kept.any():
         raise InvalidInput(
-            f"No line has both '{columns['store']}' and '{columns['date']}'. Fill them in."
+            f"No line has both {quote(columns['store'])} and {quote(columns['date'])}. Fill them "
+            "in."
         )
     day, second = np.divmod(np.where(kept, times.astype(np.int64), 0), 24 * 3600)
     category = np.full(len(rows), -1)

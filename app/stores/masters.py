@@ -10,6 +10,7 @@ from app.errors import InvalidInput
 from app.stores.schemas import StoreMaster, StoreProductMaster
 from app.stores.variables import Figures
 from app.tables import Rows, TableFile, is_identifier
+from app.wording import quote
 
 # A column with more values than this names places or people rather than kinds of store.
 MAX_LEVELS = 30
@@ -125,7 +126,7 @@ def _first_rows(keys: list[str | None], subject: str, notes: list[str]) -> dict[
     if repeats:
         notes.append(
             f"The {subject} master repeats a key in {len(repeats):,} of its rows, such as "
-            f"'{repeats[0]}'. The first row of each key is used."
+            f"{quote(repeats[0])}. The first row of each key is used."
         )
     return firsts
 
@@ -142,6 +143,7 @@ def _passes(
     if not any(passes):
         held = ", ".join(sorted(set(filter(None, rows.keys(name))))[:10])
         raise InvalidInput(
-            f"No store passes the filter on '{name}'. Use values that the column holds: {held}."
+            f"No store passes the filter on {quote(name)}. Use values that the column holds: "
+            f"{held}."
         )
     return passes

@@ -17,6 +17,7 @@ from app.stores.schemas import StoreClusteringRequest, StoreClusteringResult, St
 from app.stores.search import Search
 from app.stores.settle import Choice, Settled, settle
 from app.stores.variables import Figures
+from app.wording import quote
 
 
 def publish(
@@ -60,7 +61,7 @@ def publish(
         markets.append(_summary(market, members, outcome, search, tracks, rows[market]))
         if (chosen := markets[-1].chosen) and not chosen.valid:
             notes.append(
-                f"The candidate taken in market '{market}' has a cluster of only "
+                f"The candidate taken in market {quote(market)} has a cluster of only "
                 f"{chosen.smallest_cluster} eligible stores, below the minimum."
             )
     built = {

@@ -23,6 +23,7 @@ from app.stores.schemas import (
     StoreMigrationFindings,
 )
 from app.tables import Rows, TableFile
+from app.wording import count_notes, quote
 
 _CURRENT = "current_cluster"
 _SHORT_WEEKS = 4
@@ -58,7 +59,7 @@ class StoreScorer:
         current = self._current(rows)[firsts] if options.sticky else None
         markets = self._named_markets(rows, firsts.tolist())
         lost = len(rows) - int(ledger.total("lines").sum())
-        notes = [f"Lines left out for having no store or no date: {lost:,}."] if lost else []
+        notes = count_notes({"Lines left out for having no store or no date": lost})
         return self._score_ledger(ledger, recipe, ids, notes, markets, current)
 
     def check_file(self, file: TableFile, options: StoreAssignOptions) -> None:
@@ -121,7 +122,7 @@ class StoreScorer:
             return True
         if date and self._from_sales and not any(map(table.find, self._from_sales)):
             raise InvalidInput(
-                f"The table has neither the column '{date}' of sales lines nor those of ready "
+                f"The table has neither the column {quote(date)} of sales lines nor those of ready "
                 f"store rows: {', '.join(sorted(self._from_sales))}. Send one or the other."
             )
         return False
@@ -149,11 +150,10 @@ class StoreScorer:
         def source(names: list[str], at: list[int]) -> tuple[np.ndarray, np.ndarray]:
             return figures.having(names).values[at], seasons[at]
 
-        notes += _ledger_notes(ledger)
-        if short := (seasons.sum(axis=1) * recipe.weeks_per_date < _SHORT_WEEKS).sum():
-            notes.append(
-                f"Stores with under {_SHORT_WEEKS} weeks of sales, too few to be sure: {short:,}."
-            )
+        short = (seasons.sum(axis=1) * recipe.weeks_per_date < _SHORT_WEEKS).sum()
+        notes += _ledger_notes(ledger) + count_notes(
+            {f"Stores with under {_SHORT_WEEKS} weeks of sales, too few to be sure": short}
+        )
         return self._place(ledger.stores, ids, markets, current, source, notes)
 
     def _score_ready(self, rows: Rows, options: StoreAssignOptions) -> Scored:
@@ -197,8 +197,9 @@ class StoreScorer:
                 name = self._markets.get(name.casefold())
                 if name is None:
                     raise InvalidInput(
-                        f"Column '{column}' holds '{named[row]}' in row {row + 1}, a market that "
-                        f"the model lacks. Use one of: {', '.join(self._clustering.markets)}."
+                        f"Column {quote(column)} holds {quote(named[row])} in row {row + 1}, a "
+                        "market that the model lacks. Use one of: "
+                        f"{', '.join(self._clustering.markets)}."
                     )
             markets.append(name)
         return markets
@@ -222,7 +223,8 @@ class StoreScorer:
         if self._market_columns and None in markets:
             notes.append(
                 f"Stores with no known market, placed as if in {clustering.fallback_market}: "
-                f"{markets.count(None):,}. Send a '{self._market_columns[0]}' column to choose."
+                f"{markets.count(None):,}. Send a {quote(self._market_columns[0])} column to "
+                "choose."
             )
         placed = [market or clustering.fallback_market for market in markets]
         members: dict[str, list[int]] = {}
@@ -244,8 +246,7 @@ class StoreScorer:
             where = slice(None) if len(members) == 1 else at
             clusters[where] = market.numbers[labels]
             confidence[where] = support[np.arange(len(at)), labels]
-        if gaps:
-            notes.append(f"Values that were missing and took the market's median: {gaps:,}.")
+        notes += count_notes({"Values that were missing and took the market's median": gaps})
         names = [
             clustering.markets[market].names[cluster]
             for market, cluster in zip(placed, clusters.tolist(), strict=True)
@@ -258,16 +259,14 @@ def _labels_of(market: MarketModel, clusters: np.ndarray) -> np.ndarray:
     matches = clusters[:, None] == market.numbers
     if (unknown := ~matches.any(axis=1) & (clusters != -1)).any():
         raise InvalidInput(
-            f"Column '{_CURRENT}' holds {clusters[unknown][0]:g}, which is not a cluster of the "
-            f"store's market. Use one of {sorted(market.names)}, or leave it blank."
+            f"Column {quote(_CURRENT)} holds {clusters[unknown][0]:g}, which is not a cluster of "
+            f"the store's market. Use one of {sorted(market.names)}, or leave it blank."
         )
     return np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
 
 
 def _ledger_notes(ledger: Ledger) -> list[str]:
     lost = int(ledger.total("lines").sum() - ledger.total("categorised_lines").sum())
-    return (
-        [f"Lines in no category that the model knows: {lost:,}."]
-        if lost and ledger.categories
-        else []
+    return count_notes(
+        {"Lines in no category that the model knows": lost if ledger.categories else 0}
     )

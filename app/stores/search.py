@@ -21,6 +21,7 @@ from app.stores.schemas import StoreCandidate, StoreClusteringRequest, Technique
 from app.stores.selection import Audit, Space, Wishes, select
 from app.stores.som import Map, train_map
 from app.stores.variables import Figures, History
+from app.wording import quote
 
 DEFAULT_MIN_SIZE = 30
 _MAX_INDEX_STORES = 5_000
@@ -207,13 +208,13 @@ def _min_size(
     asked = market.request.min_cluster_size
     if not attainable:
         raise InvalidInput(
-            f"The stores of market '{market.name}' are too alike to form {min(market.request.k)} "
-            "clusters. Lower `k`, or name more `columns`."
+            f"The stores of market {quote(market.name)} are too alike to form "
+            f"{min(market.request.k)} clusters. Lower `k`, or name more `columns`."
         )
     if asked:
         if asked > attainable:
             raise InvalidInput(
-                f"No candidate in market '{market.name}' has {asked} stores in every cluster. "
+                f"No candidate in market {quote(market.name)} has {asked} stores in every cluster. "
                 f"Lower `min_cluster_size` to {attainable}, or try a smaller `k`."
             )
         return asked, []

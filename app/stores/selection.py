@@ -10,6 +10,7 @@ from app.stores import cleansing, steadiness, varclus
 from app.stores.cleansing import Scale
 from app.stores.groups import Groups
 from app.stores.variables import Figures, History, is_category, is_size
+from app.wording import quote
 
 # In a quarter, a steady variable holds twice as much signal as noise. A usable one holds more
 # signal than noise at least over a year, and is taken where steady ones are few.
@@ -96,8 +97,8 @@ def select(
     chosen = sorted(forced + ranked[:room])
     if not chosen:
         raise InvalidInput(
-            f"No variable tells the stores of market '{market}' apart. Name more `columns`, or "
-            "exclude fewer `variables`."
+            f"No variable tells the stores of market {quote(market)} apart. Name more `columns`, "
+            "or exclude fewer `variables`."
         )
     weight = np.zeros(len(names))
     weight[chosen] = _weights([names[i] for i in chosen], reliability[chosen])

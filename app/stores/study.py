@@ -14,6 +14,7 @@ from app.stores.search import Market, Search, search_market
 from app.stores.selection import Wishes
 from app.stores.variables import CATEGORY_PREFIX, Figures, History
 from app.tables import TableFile
+from app.wording import quote
 
 # Below this many stores, sending markets to other workers costs more than it saves.
 SPREAD_STORES = 1_000
@@ -92,7 +93,7 @@ def _resolve_wishes(choice: StoreVariableChoice, chain: Chain, usable: list[str]
         for name in asked:
             if name.strip().casefold() not in meanings and not lenient:
                 raise InvalidInput(
-                    f"`variables.{option}` names '{name}', which is not a variable. "
+                    f"`variables.{option}` names {quote(name)}, which is not a variable. "
                     f"Use some of: {', '.join(usable[:80])}."
                 )
         return [found for name in asked for found in meanings.get(name.strip().casefold(), [])]
@@ -102,10 +103,10 @@ def _resolve_wishes(choice: StoreVariableChoice, chain: Chain, usable: list[str]
     excluded = resolve(choice.exclude, "exclude", lenient=chain.recipe is None)
     for name in forced:
         if name in excluded:
-            raise InvalidInput(f"'{name}' is both included and excluded. Choose one.")
+            raise InvalidInput(f"{quote(name)} is both included and excluded. Choose one.")
         if name not in usable:
             raise InvalidInput(
-                f"'{name}' depends on the period, so it could not score a quarter. "
+                f"{quote(name)} depends on the period, so it could not score a quarter. "
                 "Include a rate or a share instead, such as sales_per_week."
             )
     return Wishes(chain.automatic, forced, excluded, choice.count)
@@ -130,7 +131,7 @@ def _divisible(
     example = next((f" A store that is not eligible: {why}" for why in reasons if why), "")
     raise InvalidInput(
         f"{k} clusters{least} cannot be made from {sizes[market]} eligible stores in market "
-        f"'{market}'. {remedy}.{example}"
+        f"{quote(market)}. {remedy}.{example}"
     )
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from app.errors import InvalidInput
 from app.tables.cells import FLAGS, MARKERS
-from app.tables.names import counted, listing, names_identifier, quote
+from app.tables.names import names_identifier
+from app.wording import counted, listing, quote
 
 # The header is looked for in this many rows that are not blank.
 HEAD_ROWS = 200

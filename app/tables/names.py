@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from app.errors import InvalidInput, TooLarge
 from app.limits import limits
+from app.wording import listing, quote
 
 LONGEST_NAME = 1_000
 
@@ -73,22 +74,6 @@ def names_measure(name: str) -> bool:
 def names_position(name: str) -> bool:
     """Whether this is what programs call a column of row numbers, or one without a name."""
     return _POSITION.fullmatch(_words(name)) is not None
-
-
-def quote(value: object, longest: int = 60) -> str:
-    """A user's value as a message shows it."""
-    text = " ".join(str(value).split())
-    return f"'{text}'" if len(text) <= longest else f"'{text[:longest]}…'"
-
-
-def listing(values: Iterable[object], most: int = 40) -> str:
-    quoted = [quote(value) for value in values]
-    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def check_width(columns: int) -> None:

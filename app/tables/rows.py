@@ -12,10 +12,11 @@ from app.errors import InvalidInput
 from app.tables.cells import FLAGS, as_written
 from app.tables.dates import times_from_numbers
 from app.tables.keys import key_of, keys_of
-from app.tables.names import Named, quote
+from app.tables.names import Named
 from app.tables.native import column_type, simplify, whole
 from app.tables.options import NO_OPTIONS, ReadOptions
 from app.tables.survey import Survey, Verdict, apply, not_a_flag
+from app.wording import quote
 
 
 class Rows(Named):

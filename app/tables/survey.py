@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from app.tables.cells import are_flags
 from app.tables.dates import ORDERS, TIMESTAMP
-from app.tables.names import names_category, names_identifier, names_measure, quote
+from app.tables.names import names_category, names_identifier, names_measure
 from app.tables.numbers import EXACT_DIGITS, PADDED
 from app.tables.options import ReadOptions
 from app.tables.parsing import (
@@ -24,6 +24,7 @@ from app.tables.parsing import (
     parse,
     texts_of,
 )
+from app.wording import quote
 
 ColumnType = Literal["integer", "number", "boolean", "date", "datetime", "text"]
 

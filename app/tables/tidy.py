@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from app.tables.cells import as_text, as_written
 from app.tables.header import has_digit, is_rule, is_value, show
-from app.tables.names import counted
 from app.tables.native import simplify, whole
 from app.tables.source import BATCH_BYTES, Source
 from app.tables.totals import SUMMARY_ROWS, Tally, count_suspects, is_total_label
 from app.tables.typed import Prepared, Typist
+from app.wording import counted
 
 _FOOTER_ROWS = 20
 _NUMBER = re.compile(r"\W*\d[\d ]*(?:[.,]\d{3})*(?:[.,]\d+)?\W*")

@@ -8,11 +8,12 @@ import pyarrow.compute as pc
 from app.errors import TooLarge
 from app.limits import limits
 from app.tables.cells import MIXED, as_written
-from app.tables.names import listing, names_identifier, quote
+from app.tables.names import names_identifier
 from app.tables.native import column_type, simplify
 from app.tables.options import ReadOptions
 from app.tables.parsing import Parsed, Trait, first_true, texts_of
 from app.tables.survey import Survey, Verdict, apply
+from app.wording import column_notes, quote
 
 # A verdict for each column that is kept, by position.
 Plan = dict[int, Verdict]
@@ -141,8 +142,6 @@ class Typist:
                 )
             ),
         }
-        return notes + [
-            f"{remark}: {listing(self.names[at] for at in positions)}."
-            for remark, positions in remarks.items()
-            if positions
-        ]
+        return notes + column_notes(
+            {f"{remark}: {{}}.": [self.names[at] for at in own] for remark, own in remarks.items()}
+        )

@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 from app.errors import InvalidInput
 from app.tables.cells import MIXED
 from app.tables.file import TableFile
-from app.tables.names import quote
 from app.tables.native import simplify, whole
 from app.tables.numbers import EXACT_DIGITS
+from app.wording import quote
 
 Format = Literal["csv", "parquet", "xlsx"]
 
