@@ -9,14 +9,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
 from app.errors import Conflict
-from app.parallel import Spread, in_process
+from app.parallel import Progress, Spread, in_process, unwatched
 from app.schemas import as_json
 from app.tables import Rows, TableFile
 
@@ -99,7 +99,7 @@ class Inputs:
 class Run(Inputs):
     folder: Path
     """Empty at the start. Whatever the task leaves here is stored with the model."""
-    progress: Callable[[float, str], None] = lambda fraction, stage: None
+    progress: Progress = unwatched
     spread: Spread = in_process
 
 
@@ -127,6 +127,16 @@ class Scorer(Protocol):
         """`options` is an instance of the analysis's `scoring_options`."""
 
 
+@runtime_checkable
+class FileScorer(Protocol):
+    """A scorer whose results depend on many rows. Others get a dataset batch by batch."""
+
+    def check_file(self, file: TableFile, options: Any, /) -> None:
+        """Runs while the client waits, and raises the `InvalidInput` that `score_file` would."""
+
+    def score_file(self, file: TableFile, options: Any, /) -> Scored: ...
+
+
 def lazily(name: str) -> Callable[..., Any]:
     """The function `module:name`, imported on its first call, to spare processes that never do."""
     return lambda *arguments: resolve_name(name)(*arguments)
@@ -139,10 +149,6 @@ class Analysis:
     load: Callable[[StoredModel], Scorer]
     scoring_options: type[BaseModel]
     report: Callable[[StoredModel], str]
-    score_dataset: Callable[[StoredModel, TableFile, Any], Scored] | None = None
-    """For results that depend on many rows. Without it, datasets are scored batch by batch."""
-    check_dataset: Callable[[StoredModel, TableFile, Any], None] = lambda model, file, options: None
-    """Runs while the client waits, and raises the `InvalidInput` that `score_dataset` would."""
     warm_up: Callable[[], None] = lambda: None
     """Runs in an idle job process: the place to load compiled code."""
 

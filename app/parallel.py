@@ -7,6 +7,12 @@ from typing import Protocol, TypeVar
 
 Part = TypeVar("Part")
 Outcome = TypeVar("Outcome")
+# Takes the share of the work that is done, and what is being done now.
+Progress = Callable[[float, str], None]
+
+
+def unwatched(fraction: float, stage: str) -> None:
+    """The `Progress` of work that nobody follows."""
 
 
 def threads() -> int:

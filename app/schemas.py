@@ -25,6 +25,10 @@ _IN_WORDS = {
 
 ModelName = Annotated[str, StringConstraints(pattern=_MODEL_NAME, max_length=100)]
 DatasetName = Annotated[str, StringConstraints(pattern=_DATASET_NAME, max_length=200)]
+ColumnName = Annotated[str, StringConstraints(min_length=1, max_length=1_000)]
+DatasetRef = Annotated[
+    str, Field(description="A dataset's id, or its name for the newest upload of that name.")
+]
 
 
 class Strict(BaseModel):
@@ -49,8 +53,7 @@ class VersionRequest(Strict):
 class TrainingRequest(VersionRequest):
     """Starts a job that fits a model to a dataset."""
 
-    dataset_id: str
-    """A dataset's id, or its name for the newest upload of that name."""
+    dataset_id: DatasetRef
     name: ModelName | None = None
     """Training again under one name makes its next version. By default a new name is made up."""
     seed: int = Field(default=0, ge=0, lt=2**31)

@@ -7,7 +7,7 @@ Loading builds only the type that the caller names.
 
 import json
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, ClassVar, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -48,3 +48,16 @@ def load(kind: type[T], file: Path | IO[bytes]) -> T:
 
         outline = json.loads(archive[_OUTLINE].tobytes())
         return msgspec.convert(outline, kind, dec_hook=decode, str_keys=True)
+
+
+class Stored:
+    """A dataclass that is one file in a model's folder."""
+
+    FILE: ClassVar[str]
+
+    def save(self, folder: Path) -> None:
+        save(self, folder / self.FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return load(cls, folder / cls.FILE)

@@ -18,7 +18,7 @@ from sklearn.model_selection import train_test_split
 from app.backorders import sample
 from app.backorders.blocks import in_blocks
 from app.backorders.layout import FeatureBuilder
-from app.backorders.model import FILE, Model
+from app.backorders.model import Model
 from app.backorders.schemas import EXAMPLE_RECORD
 from app.client.http import has_ended
 from app.tables import Rows
@@ -141,7 +141,7 @@ def batch(small):
     with service() as running:
         api = running.client
         model, _ = _train(api, history)
-        stored = Model.load(next(running.data_dir.rglob(FILE)).parent)
+        stored = Model.load(next(running.data_dir.rglob(Model.FILE)).parent)
         builder = FeatureBuilder(stored.layout)
         for size in (rows // 10, rows):
             table = history.take(np.arange(size) % len(history))
@@ -149,7 +149,7 @@ def batch(small):
             with measure(running) as job:
                 api.run("/v1/scorings", request)
             figure(f"Peak memory of scoring {size:,} rows", job.peak_bytes / 1e9, unit="GB")
-    features = builder.features(builder.read(Rows.from_arrow(table)))
+    features = builder.features(builder.read(Rows(table)))
     stored.probability(features[:100])
     with measure() as bare:
         in_blocks(stored.probability, features)

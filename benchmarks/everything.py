@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 
 from app.analyses import analysis, routes
+from app.analysis import FileScorer
 from app.backorders.sample import inventory
 from app.db import new_id
 from app.forecasting import sample as demand
@@ -165,14 +166,13 @@ def _train_and_use(running, folder, kind, scale, small):
     figure(f"Size of that report, {size}", len(report.encode()) / 1e6, target=2, unit="MB")
 
     scorer, options = analysis(kind).load(local[0]), analysis(kind).scoring_options()
-    whole = analysis(kind).score_dataset
     compare(
         running,
         f"Batch scoring, {kind}, {len(to_score):,} rows",
         lambda: api.run("/v1/scorings", {"model": model["id"], "dataset_id": "to-score"}),
         lambda: (
-            whole(local[0], files["to-score"], options)
-            if whole
+            scorer.score_file(files["to-score"], options)
+            if isinstance(scorer, FileScorer)
             else scorer.score(files["to-score"].read(), options)
         ),
     )

@@ -23,7 +23,7 @@ from app.jobs.tasks import inputs_of, request_of, task_of
 from app.leftovers import keep, stage
 from app.logs import job_id
 from app.outages import describe, explain
-from app.parallel import threads
+from app.parallel import Progress, threads
 from app.registry.orm import model_key
 from app.registry.versions import add_version
 from app.schemas import as_json
@@ -34,7 +34,7 @@ from workers.parts import SharedParts, run_part
 log = logging.getLogger(__name__)
 
 
-def execute(claim: Claim, progress: Callable[[float, str], None]) -> None:
+def execute(claim: Claim, progress: Progress) -> None:
     job_id.set(claim.job_id)
     log.info("started %s, attempt %d", claim.id, claim.attempt)
     started = time.monotonic()
@@ -83,7 +83,7 @@ def _record_failure(claim: Claim, error: Exception) -> None:
         leases.fail(claim, str(known or unexpected))
 
 
-def _run_job(claim: Claim, progress: Callable[[float, str], None]) -> None:
+def _run_job(claim: Claim, progress: Progress) -> None:
     with reading() as session:
         job = session.get_one(JobRow, claim.id)
     task, request, inputs = task_of(job.kind), request_of(job), inputs_of(job)

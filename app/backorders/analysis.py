@@ -1,4 +1,4 @@
-"""How backorder prediction joins the spine."""
+"""Backorder prediction, as the spine sees it."""
 
 from app.analysis import Analysis, Task, lazily
 from app.backorders import evaluation, thresholds

@@ -3,17 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 # A learner with no skill keeps its order of rows, at probabilities next to the base rate.
 _LEAST_SLOPE = 1e-3
-
-
-def sigmoid(log_odds: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
-
-
-def logit(probability: np.ndarray) -> np.ndarray:
-    return np.log(probability / (1 - probability))
 
 
 def log_loss(log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
@@ -45,7 +38,7 @@ class Calibration:
         return self.slope * scores + self.intercept
 
     def probability(self, scores: np.ndarray) -> np.ndarray:
-        return sigmoid(self.log_odds(scores))
+        return expit(self.log_odds(scores))
 
 
 def _newton(
@@ -55,7 +48,7 @@ def _newton(
     line = np.array([base, 0.0])
     loss = log_loss(np.full_like(scores, base), targets, weights)
     for _ in range(100):
-        probability = sigmoid(line[0] + line[1] * scores)
+        probability = expit(line[0] + line[1] * scores)
         error = weights * (probability - targets)
         spread = weights * probability * (1 - probability)
         moment = spread * scores

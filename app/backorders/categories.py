@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-
-from app.backorders.calibration import logit
+from scipy.special import logit
 
 # Shares no factor with the number of validation folds, so each fold has rows in every turn.
 _TURNS = 5

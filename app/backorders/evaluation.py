@@ -15,9 +15,7 @@ from app.wording import listing
 def check(request: BackorderEvaluationRequest, inputs: Inputs) -> None:
     file, layout = inputs.datasets[request.dataset_id], Model.load(inputs.model.folder).layout
     file.require(layout.columns)
-    for column in map(file.column, layout.numbers):
-        if column.type not in ("integer", "number", "boolean"):
-            file.read([column.name]).numbers([column.name])
+    file.require_numbers(layout.numbers)
     _labelled(request, inputs)
 
 

@@ -85,7 +85,7 @@ class FeatureBuilder:
         if len(rows) < _FEW_ROWS:
             return self._look_up(rows, name)
         encoded = rows.key_array(name).dictionary_encode(null_encoding="encode")
-        distinct = Rows.from_arrow(pa.table({name: encoded.dictionary}))
+        distinct = Rows(pa.table({name: encoded.dictionary}))
         return self._look_up(distinct, name)[encoded.indices.to_numpy()]
 
     def _look_up(self, rows: Rows, name: str) -> np.ndarray:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
-from app.backorders.calibration import log_loss, logit
+from app.backorders.calibration import log_loss
 from app.backorders.schemas import BackorderMetrics
 
 

@@ -1,22 +1,21 @@
 """A trained model as it is stored: one npz file of plain arrays, whichever learner made it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from app import state
 from app.backorders.calibration import Calibration
 from app.backorders.drift import Histogram
 from app.backorders.layout import Layout
 from app.backorders.predictors import Predictor
-
-FILE = "model.npz"
+from app.state import Stored
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Stored):
     """The threshold is not here but in the result, since a revision changes nothing else."""
+
+    FILE = "model.npz"
 
     layout: Layout
     predictor: Predictor
@@ -30,10 +29,3 @@ class Model:
     def contributions(self, features: np.ndarray) -> np.ndarray:
         """What each feature adds to the log-odds of each row's probability."""
         return self.calibration.slope * self.predictor.contributions(features)
-
-    def save(self, folder: Path) -> None:
-        state.save(self, folder / FILE)
-
-    @classmethod
-    def load(cls, folder: Path) -> "Model":
-        return state.load(cls, folder / FILE)

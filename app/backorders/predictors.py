@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
-from app.backorders.calibration import logit
 from app.backorders.categories import CategoryRates
 from app.backorders.forest import Forest
 from app.backorders.linear import Linear

@@ -1,14 +1,11 @@
-"""The report of a backorder model. Every chart is of the test rows."""
-
-import numpy as np
+"""The report of a backorder model."""
 
 from app.analysis import StoredModel
+from app.backorders import figures
 from app.backorders.metrics import Curve
 from app.backorders.schemas import BackorderMetrics, BackorderRequest, BackorderResult
-from app.reports import Bullets, Chart, Section, Stat, Table, Text, charts, number, page, percent
+from app.reports import Bullets, Section, Stat, Table, Text, number, page, percent
 
-_CURVE_POINTS = 400
-_FEATURES_SHOWN = 15
 _MEANINGS = {
     "stock_margin": "how far stock and units in transit exceed a month's demand, measured in "
     "that demand's usual swings",
@@ -38,24 +35,24 @@ def render(model: StoredModel) -> str:
     stats = [
         Stat("Recall", percent(metrics.recall, 0), "of backorders are caught"),
         Stat("Precision", percent(metrics.precision), "of flags are right"),
-        Stat("Threshold", _chance(result.threshold), "flagged from this chance up"),
+        Stat("Threshold", figures.chance(result.threshold), "flagged from this chance up"),
         Stat("ROC AUC", number(metrics.roc_auc, 3), "0.5 is chance, 1 is perfect"),
         Stat("G-mean", number(metrics.g_mean, 3), "recall and specificity together"),
     ]
     sections = [
         Section("What the threshold does", [Text(_rule(request, result)), _confusion(metrics)]),
         Section("What other thresholds would catch and cost", _alternatives(model, result)),
-        Section("How well parts are ranked", [_curves(Curve.of(probability, actual), result)]),
-        Section("Whether the probabilities hold", [_calibration(probability, actual, metrics)]),
-        Section("What drives the predictions", [_importances(result), *_glossary(result)]),
+        Section(
+            "How well parts are ranked", [figures.curves(Curve.of(probability, actual), result)]
+        ),
+        Section(
+            "Whether the probabilities hold", [figures.calibration(probability, actual, metrics)]
+        ),
+        Section("What drives the predictions", [figures.importances(result), *_glossary(result)]),
         Section("Leaderboard", _leaderboard(result)),
         Section("How it was tested", [_method(result)]),
     ]
     return page(model, "Backorder prediction", _conclusion(metrics), stats, sections)
-
-
-def _chance(probability: float) -> str:
-    return percent(probability, 3 if probability < 0.001 else 2 if probability < 0.1 else 1)
 
 
 def _conclusion(metrics: BackorderMetrics) -> str:
@@ -86,7 +83,9 @@ def _rule(request: BackorderRequest, result: BackorderResult) -> str:
             "gave the best G-mean in validation: it balances catching backorders against leaving "
             "sound parts alone"
         )
-    return f"A part is flagged at a chance of {_chance(result.threshold)} or more. That {goal}."
+    return (
+        f"A part is flagged at a chance of {figures.chance(result.threshold)} or more. That {goal}."
+    )
 
 
 def _confusion(metrics: BackorderMetrics) -> Table:
@@ -109,7 +108,7 @@ def _alternatives(model: StoredModel, result: BackorderResult) -> list[Text | Ta
     headers += ["False alarms", "Reviews per catch"] + ["Cost"] * priced
     rows = [
         [
-            _chance(row["threshold"]),
+            figures.chance(row["threshold"]),
             row["flagged"],
             percent(row["flagged"] / result.metrics.rows),
             row["caught"],
@@ -132,86 +131,8 @@ def _alternatives(model: StoredModel, result: BackorderResult) -> list[Text | Ta
     ]
 
 
-def _curves(curve: Curve, result: BackorderResult) -> Chart:
-    metrics = result.metrics
-    # Even steps along the ROC curve, which are fine where it is steep.
-    travelled = curve.recall + curve.false_alarm_rate
-    shown = np.unique(np.searchsorted(travelled, np.linspace(0, 2, _CURVE_POINTS)))
-    figure, (roc, precision) = charts.figure(columns=2, height=3.9)
-    guess = {"color": charts.MUTED, "linestyle": ":", "linewidth": 1, "label": "Guessing"}
-    point = {"color": charts.colour(1), "zorder": 3, "clip_on": False, "label": "Threshold in use"}
-
-    roc.plot(100 * np.r_[0, curve.false_alarm_rate[shown]], 100 * np.r_[0, curve.recall[shown]])
-    roc.plot([0, 100], [0, 100], **guess)
-    roc.scatter(100 * (1 - metrics.specificity), 100 * metrics.recall, **point)
-    roc.annotate(
-        f"G-mean {metrics.g_mean:.3f}",
-        (100 * (1 - metrics.specificity), 100 * metrics.recall),
-        xytext=(9, -12 if metrics.recall > 0.1 else 6),
-        textcoords="offset points",
-    )
-    roc.set(title=f"ROC curve, area {metrics.roc_auc:.3f}", xlim=(0, 100), ylim=(0, 102))
-    roc.set(xlabel="Sound parts flagged, %", ylabel="Backorders caught, %")
-
-    precision.plot(100 * curve.recall[shown], 100 * curve.precision[shown])
-    precision.axhline(100 * metrics.base_rate, **guess)
-    if metrics.precision is not None:
-        precision.scatter(100 * metrics.recall, 100 * metrics.precision, **point)
-    precision.set(title=f"Precision against recall, area {metrics.pr_auc:.3f}")
-    precision.set(xlabel="Backorders caught, %", ylabel="Flags that are right, %")
-    precision.set(xlim=(0, 100), ylim=(0, 102))
-    charts.legend(figure)
-    return Chart(figure, "Each point of a curve is one threshold. Higher curves are better.")
-
-
-def _calibration(probability: np.ndarray, actual: np.ndarray, metrics: BackorderMetrics) -> Chart:
-    # Groups expect equally many backorders; equally many rows would leave most with none.
-    order = np.argsort(probability, kind="stable")
-    expected = np.cumsum(probability[order])
-    count = int(np.clip(actual.sum() // 15, 3, 10))
-    cuts = np.searchsorted(expected, expected[-1] * np.arange(1, count) / count)
-    groups = [rows for rows in np.split(order, cuts) if len(rows)]
-    predicted = np.array([probability[rows].mean() for rows in groups])
-    observed = np.array([actual[rows].mean() for rows in groups])
-    margin = 1.96 * np.sqrt(predicted * (1 - predicted) / [len(rows) for rows in groups])
-
-    figure, ax = charts.figure(height=3.4)
-    ax.fill_between(
-        100 * predicted,
-        100 * (predicted - margin).clip(0),
-        100 * (predicted + margin).clip(max=1),
-        color=charts.RULE,
-        label="Range due to chance",
-    )
-    ax.plot(100 * predicted, 100 * predicted, ":", color=charts.MUTED, label="Perfect")
-    ax.plot(100 * predicted, 100 * observed, "o-", clip_on=False, label="Test rows")
-    ax.set(xlabel="Predicted chance, %", ylabel="Went on backorder, %")
-    ax.set_xlim(left=0)
-    ax.set_ylim(bottom=0)
-    charts.legend(figure)
-    return Chart(
-        figure,
-        "Parts are grouped by their predicted chance. Over all test rows the model expected "
-        f"{_chance(metrics.mean_probability)} to go on backorder, and "
-        f"{_chance(metrics.base_rate)} did.",
-    )
-
-
-def _importances(result: BackorderResult) -> Chart:
-    top = result.importances[:_FEATURES_SHOWN]
-    figure, ax = charts.figure(height=0.9 + 0.25 * len(top))
-    colours = [charts.colour(0 if item.feature in result.columns else 2) for item in top]
-    labels, shares = [item.feature for item in top], [item.importance for item in top]
-    charts.bars(ax, labels, shares, colours=colours, format="{:.1%}")
-    return Chart(
-        figure,
-        f"The top {len(top)} of {len(result.importances)} features, by their share of all that "
-        "moves the predictions. Blue are your columns; green are engineered from them.",
-    )
-
-
 def _glossary(result: BackorderResult) -> list[Bullets]:
-    shown = [item.feature for item in result.importances[:_FEATURES_SHOWN]]
+    shown = [item.feature for item in result.importances[: figures.FEATURES_SHOWN]]
     lines = [f"{n}: {_MEANINGS[n]}." for n in shown if n in _MEANINGS and n not in result.columns]
     return [Bullets(lines)] if lines else []
 

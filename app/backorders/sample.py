@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import expit
 
 from app.analysis import Demo
-from app.backorders.calibration import sigmoid
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,8 @@ def _at_rate(risk: np.ndarray, rate: float) -> np.ndarray:
     low, high = -30.0, 30.0
     for _ in range(25):
         shift = (low + high) / 2
-        low, high = (shift, high) if sigmoid(risk + shift).mean() < rate else (low, shift)
-    return sigmoid(risk + low)
+        low, high = (shift, high) if expit(risk + shift).mean() < rate else (low, shift)
+    return expit(risk + low)
 
 
 def demo() -> Demo:

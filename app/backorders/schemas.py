@@ -3,11 +3,10 @@
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, StringConstraints, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from app.schemas import Answer, Strict, TrainingRequest, VersionRequest
+from app.schemas import Answer, ColumnName, DatasetRef, Strict, TrainingRequest, VersionRequest
 
-ColumnName = Annotated[str, StringConstraints(min_length=1, max_length=1_000)]
 ColumnNames = Annotated[list[ColumnName], Field(max_length=2_000)]
 Days = Annotated[float, Field(ge=1, le=3_660)]
 Cost = Annotated[float, Field(ge=1e-6, le=1e12)]
@@ -131,8 +130,7 @@ class BackorderEvaluationRequest(Strict):
         json_schema_extra={"examples": [{"dataset_id": "demo-inventory-later"}]}
     )
 
-    dataset_id: str
-    """A dataset's id, or its name for the newest upload of that name."""
+    dataset_id: DatasetRef
     target: ColumnName | None = None
     """By default the column that the model was trained to predict."""
 

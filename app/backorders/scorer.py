@@ -1,7 +1,6 @@
 """Answers predictions from a stored model."""
 
 from math import isnan
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class BackorderScorer:
         )
         probability = self.probability(raw)
         columns = {
-            "id": self._ids(rows),
+            "id": rows.ids(self._id_column),
             "probability": probability,
             "backorder": probability >= self.threshold,
         }
@@ -45,12 +44,6 @@ class BackorderScorer:
 
     def probability(self, raw: np.ndarray) -> np.ndarray:
         return in_blocks(lambda block: self.model.probability(self.builder.features(block)), raw)
-
-    def _ids(self, rows: Rows) -> Any:
-        for name in (self._id_column, "id", "sku"):
-            if name and rows.find(name):
-                return rows.values(name)
-        return [None] * len(rows)
 
     def _reasons(self, rows: Rows, raw: np.ndarray, most: int) -> list[list[Reason]]:
         if not len(rows):

@@ -1,6 +1,5 @@
 """Tries the learners and picks the best on validation."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 
@@ -12,8 +11,8 @@ from app.backorders.pool import Pool
 from app.backorders.predictors import Predictor
 from app.backorders.schemas import BackorderLearnerScore
 from app.backorders.stack import stack
-from app.backorders.validation import Trial, Validated, validate, validate_with_progress
-from app.parallel import Spread, in_process
+from app.backorders.validation import Trial, Validated, validate
+from app.parallel import Progress, Spread, in_process
 
 # With fewer rows, a learner is fitted sooner than it is sent to another worker.
 _WORTH_SPREADING = 5_000
@@ -34,14 +33,14 @@ class Candidate:
     """Out of fold, for the pool's validated rows."""
 
 
-def quick_search(pool: Pool, seed: int, progress: Callable[[float, str], None]) -> list[Candidate]:
+def quick_search(pool: Pool, seed: int, progress: Progress) -> list[Candidate]:
     learner = catalogue.ensemble(len(pool.labels))
-    fitted = validate_with_progress(Trial(learner, pool, seed), progress)
+    fitted = validate(Trial(learner, pool, seed), progress)
     return [_alone(learner, fitted)]
 
 
 def full_search(
-    pool: Pool, seed: int, spread: Spread, progress: Callable[[float, str], None]
+    pool: Pool, seed: int, spread: Spread, progress: Progress
 ) -> tuple[list[Candidate], list[str]]:
     """Every contender and the stack, with notes."""
     rows, with_catboost = len(pool.labels), find_spec("catboost") is not None

@@ -71,8 +71,7 @@ def select(request: BackorderRequest, file: TableFile) -> Selection:
         if name in excluded:
             return "excluded"
         if name in measures:
-            # Raises, naming the row, unless the whole column reads as numbers.
-            file.read([name]).numbers([name])
+            file.require_numbers([name])
             return "number"
         if name in coded:
             return "category"

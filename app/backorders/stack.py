@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from app.backorders.calibration import log_loss, sigmoid
+from app.backorders.calibration import log_loss
 from app.backorders.catalogue import meta_learner
 from app.backorders.learners import Examples, Recipe, fit_forest
 from app.backorders.pool import Pool
@@ -50,7 +51,7 @@ def _fit(recipe: Recipe, examples: Examples) -> Meta:
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
         log_odds = line[0] + centred @ line[1:]
-        error, uneven = sigmoid(log_odds) - labels, line[1:] - 1 / members
+        error, uneven = expit(log_odds) - labels, line[1:] - 1 / members
         value = len(labels) * log_loss(log_odds, labels, ones) + _EVENNESS * uneven @ uneven
         return value, np.r_[error.sum(), error @ centred + 2 * _EVENNESS * uneven]
 

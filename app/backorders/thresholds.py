@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from app.analysis import Fitted, Run
 from app.backorders.metrics import Curve, measure
-from app.backorders.model import FILE
+from app.backorders.model import Model
 from app.backorders.schemas import (
     BackorderCosts,
     BackorderMetrics,
@@ -97,6 +97,6 @@ def revise(request: BackorderRevision, run: Run) -> Fitted:
     decision = decide(request, tables["validation"], tables["test"], result.validation.parts)
     result.threshold, result.threshold_rule = decision.threshold, decision.rule
     result.metrics = decision.metrics
-    shutil.copyfile(stored.folder / FILE, run.folder / FILE)
+    shutil.copy(stored.folder / Model.FILE, run.folder)
     params = BackorderRequest.model_validate(stored.params | request.model_dump())
     return Fitted(params, result, stored.notes, tables | decision.tables)

@@ -1,6 +1,6 @@
 """Fits one learner: out of fold to tune and judge it, then on every row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +20,7 @@ from app.backorders.learners import (
 )
 from app.backorders.pool import Pool
 from app.backorders.predictors import Member
-from app.parallel import on_threads
+from app.parallel import Progress, on_threads, unwatched
 
 # The shares of a recipe's rounds at which validation considers stopping.
 _STOPS = np.array([1, 4, 8, 14, 22, 32, 46, 64]) / 64
@@ -53,11 +53,7 @@ class _Attempt:
     scores: np.ndarray
 
 
-def validate(trial: Trial) -> Validated:
-    return validate_with_progress(trial, lambda fraction, stage: None)
-
-
-def validate_with_progress(trial: Trial, progress: Callable[[float, str], None]) -> Validated:
+def validate(trial: Trial, progress: Progress = unwatched) -> Validated:
     learner, pool, seed = trial.learner, trial.pool, trial.seed
     # Several fits already share the cores, and BLAS rounds differently on several threads.
     with threadpool_limits(1, "blas"):

@@ -16,25 +16,11 @@ _USUAL_TRAITS = 2
 Phrase = Callable[[int, int], str | None]
 
 
-def high_or_low(feature: str, high: bool) -> str:
-    return f"{'high' if high else 'low'} {feature.replace('_', ' ').strip()}"
-
-
-def describe(
-    scores: np.ndarray,
-    features: Sequence[str],
-    phrase: Callable[[str, bool], str | None] = high_or_low,
-) -> list[str]:
+def compose(scores: np.ndarray, phrase: Phrase) -> list[str]:
     """A distinct label for each group, from the features that set it apart most.
 
-    `scores` has a row for each group: its standardised differences from the average. `phrase`
-    words a feature as high or low, or gives None for what is not worth saying.
+    `scores` has a row for each group: its standardised differences from the average.
     """
-    return compose(scores, lambda group, i: phrase(features[i], bool(scores[group, i] > 0)))
-
-
-def compose(scores: np.ndarray, phrase: Phrase) -> list[str]:
-    """Like `describe`, with wording that may depend on the group."""
     scores = np.nan_to_num(scores)
     traits = [_traits(group, row, phrase)[:_USUAL_TRAITS] for group, row in enumerate(scores)]
     # Groups that would read alike also say how they differ from each other.

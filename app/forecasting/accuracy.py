@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import rankdata
 
 from app.forecasting.backtest import Cells
 from app.forecasting.prices import carried_forward
@@ -114,5 +115,4 @@ def _median(values: np.ndarray) -> float | None:
 
 def average_ranks(errors: np.ndarray) -> np.ndarray:
     """Each method's mean rank, from errors by method and series. Ties share their ranks."""
-    ranks = [(errors < own).sum(axis=0) + ((errors == own).sum(axis=0) + 1) / 2 for own in errors]
-    return row_means(np.array(ranks).reshape(errors.shape))
+    return row_means(rankdata(errors, axis=0))

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from app.forecasting.methods.catalogue import METHODS
+from app.forecasting.model import Example
 from app.forecasting.schemas import ForecastSelection
-from app.forecasting.stored import Example
 from app.reports import charts
 
 _DOTS = 1_500

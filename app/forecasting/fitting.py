@@ -13,11 +13,11 @@ from app.forecasting.methods import boosting
 from app.forecasting.methods.boosting import Boosters, Lesson, Trees
 from app.forecasting.methods.catalogue import NAMES
 from app.forecasting.methods.series import MIN_PERIODS
+from app.forecasting.model import Forecaster
 from app.forecasting.panel import Panel
 from app.forecasting.periods import Plan, Sales
 from app.forecasting.schemas import ForecasterResult, ForecastMethod
 from app.forecasting.selection import Selector
-from app.forecasting.stored import Forecaster
 from app.parallel import Spread, in_process
 
 _LESSON_CELLS = 600_000

@@ -11,11 +11,11 @@ from app.forecasting.backtest import Cells
 from app.forecasting.fitting import beside
 from app.forecasting.fleet import METHOD_LABELS, NOT_ON_SALE
 from app.forecasting.intervals import horizon_edges
+from app.forecasting.model import Example
 from app.forecasting.panel import Panel
 from app.forecasting.reading import Reading
 from app.forecasting.records import rounded
 from app.forecasting.schemas import ForecastHorizon
-from app.forecasting.stored import Example
 
 _EXAMPLE_RANKS = (0.1, 0.37, 0.63, 0.9)
 _EXAMPLE_PERIODS = 104

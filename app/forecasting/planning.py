@@ -13,7 +13,7 @@ from app.forecasting.records import KEY_SEPARATOR, NO_DAY
 from app.forecasting.schemas import ForecastColumns
 from app.forecasting.timeline import Timeline
 from app.limits import limits
-from app.tables import Rows
+from app.tables import Rows, take
 from app.wording import LISTED, count_notes, listing, quote, some
 
 NO_PLAN = "No plan was given, so these forecasts are at the regular price with no promotion."
@@ -55,7 +55,7 @@ class Planner:
 
         series, rows, first = self._series(plan)
         labels = {
-            spelt: taken(plan.values(name), first)
+            spelt: take(plan.values(name), first)
             for name, spelt in zip(self._columns.series, self._labels.column_names, strict=True)
         }
         date = plan.find(self._columns.date) or plan.find("date")
@@ -178,7 +178,3 @@ def _blank(name: str, row: int) -> InvalidInput:
     return InvalidInput(
         f"Column {quote(name)} is blank in row {row + 1:,} of the plan. Fill it in."
     )
-
-
-def taken(values: list[Any] | pa.ChunkedArray, rows: np.ndarray) -> Any:
-    return [values[row] for row in rows] if isinstance(values, list) else values.take(rows)

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import get_args
 
 import numpy as np
 import pyarrow as pa
 
+from app.days import WEEKDAYS, day_of
 from app.errors import InvalidInput
 from app.forecasting import records
 from app.forecasting.records import KEY_SEPARATOR, NO_DAY, Located, Records
-from app.forecasting.schemas import ForecastColumns, ForecasterRequest, Weekday
+from app.forecasting.schemas import ForecastColumns, ForecasterRequest
 from app.forecasting.timeline import Timeline
 from app.tables import Rows, TableFile
 from app.wording import count_notes, quote
@@ -54,10 +54,7 @@ def lay_out(file: TableFile, columns: ForecastColumns) -> Layout:
     file.require([*columns.series, columns.date, *numeric, *columns.related])
     if not file.rows:
         raise InvalidInput("The dataset has no rows. Upload the sales history.")
-    for name in numeric:
-        if file.column(name).type not in ("integer", "number", "boolean"):
-            for rows in file.batches([name]):
-                rows.numbers([name])
+    file.require_numbers(numeric)
 
     located = records.locate(partial(file.batches, columns.series), columns.series)
     days = records.read_days(partial(file.batches, [columns.date]), columns.date)
@@ -92,7 +89,7 @@ def _refuse_odd_dates(distinct: np.ndarray, days: np.ndarray, name: str) -> None
         before, after = distinct[steps.argmax() :][:2]
         odd = after if (days >= after).mean() < 0.5 else before
         raise InvalidInput(
-            f"Column {quote(name)} holds {np.datetime64(int(odd), 'D')} in row "
+            f"Column {quote(name)} holds {day_of(odd)} in row "
             f"{np.argmax(days == odd) + 1:,}, {steps.max():,} days from the other sales. Correct "
             "that date, or leave out the rows beyond the hole."
         )
@@ -110,7 +107,7 @@ def choose_timeline(layout: Layout, request: ForecasterRequest) -> Timeline:
     if layout.weekly_rows:
         weekday = layout.weekday
     elif request.week_ends_on:
-        weekday = _MONDAY + get_args(Weekday).index(request.week_ends_on)
+        weekday = _MONDAY + WEEKDAYS.index(request.week_ends_on)
     else:
         weekday = layout.last_day
     start, _ = layout.span(Timeline("week", weekday))
@@ -151,7 +148,7 @@ def read(
         values[:] = gather(name, mean=True)
     families = [""] * shape[0]
     if columns.related:
-        related = Rows.from_arrow(first_rows(columns.related))
+        related = Rows(first_rows(columns.related))
         values_by_series = zip(*map(related.keys, columns.related), strict=True)
         families = [KEY_SEPARATOR.join(map(str, values)) for values in values_by_series]
 

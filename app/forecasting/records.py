@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.errors import InvalidInput
+from app.state import Stored
 from app.tables import Rows
 from app.wording import quote
 
@@ -19,8 +20,10 @@ Batches = Callable[[], Iterable[Rows]]
 
 
 @dataclass(frozen=True)
-class Records:
+class Records(Stored):
     """What was reported, by series and period, and NaN where nothing was."""
+
+    FILE = "history.npz"
 
     keys: list[str]
     """Each series' key columns as one text, in sorted order."""

@@ -4,10 +4,10 @@ import numpy as np
 
 from app import state
 from app.analysis import StoredModel
-from app.forecasting import figures, stored
+from app.forecasting import figures
 from app.forecasting.figures import title
+from app.forecasting.model import EXAMPLES, Example
 from app.forecasting.schemas import ForecasterResult
-from app.forecasting.stored import Example
 from app.reports import Chart, Section, Stat, Table, Text, number, page, percent
 
 _LISTED_CLUSTERS = 16
@@ -53,7 +53,7 @@ def _conclusion(result: ForecasterResult) -> str:
 
 
 def _examples(model: StoredModel) -> Section:
-    examples = state.load(list[Example], model.folder / stored.EXAMPLES)
+    examples = state.load(list[Example], model.folder / EXAMPLES)
     caption = (
         "Series from the better-selling half, from one that was forecast well to one that was "
         "forecast poorly. Each forecast was made one period ahead, knowing the promotion plan."

@@ -1,17 +1,16 @@
 """What clients send to the forecasting routes, and what they get back."""
 
 import datetime
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import ConfigDict, Field, StringConstraints, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from app.schemas import Answer, Strict, TrainingRequest, VersionRequest
+from app.days import Weekday
+from app.schemas import Answer, ColumnName, Strict, TrainingRequest, VersionRequest
 from app.wording import quote
 
 Frequency = Literal["week", "day"]
 GapRule = Literal["auto", "zero", "unknown"]
-Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-Label = Annotated[str, StringConstraints(min_length=1, max_length=500)]
 
 # Results carry the series columns beside these.
 _RESULT_COLUMNS = frozenset(
@@ -23,19 +22,19 @@ _RESULT_COLUMNS = frozenset(
 class ForecastColumns(Strict):
     """Which column of the sales table holds what."""
 
-    series: list[Label] = Field(min_length=1, max_length=6)
+    series: list[ColumnName] = Field(min_length=1, max_length=6)
     """The columns that together name a series, such as store and product."""
-    date: Label
+    date: ColumnName
     """The day of the sale, or the last day of its week."""
-    units: Label
+    units: ColumnName
     """The quantity sold. Returns are negative."""
-    price: Label | None = None
+    price: ColumnName | None = None
     """The price that shoppers pay for one unit."""
-    regular_price: Label | None = None
+    regular_price: ColumnName | None = None
     """The price without a promotion. By default it is inferred from recent prices."""
-    promotions: list[Label] = Field(default=[], max_length=20)
+    promotions: list[ColumnName] = Field(default=[], max_length=20)
     """Flags or amounts that are known in advance, with 0 for no promotion."""
-    related: list[Label] = Field(default=[], max_length=4)
+    related: list[ColumnName] = Field(default=[], max_length=4)
     """Series that agree on all these columns, such as store and category, compete for demand."""
 
     @property
@@ -63,7 +62,7 @@ class ForecastColumns(Strict):
 class ForecastEvent(Strict):
     """An occasion of your own that moves demand, such as a school start or a pay day."""
 
-    name: Label
+    name: str = Field(min_length=1, max_length=500)
     dates: list[datetime.date] = Field(min_length=1, max_length=2_000)
     """Every day that it falls on, in the history and in the periods to forecast."""
 

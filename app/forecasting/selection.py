@@ -13,6 +13,7 @@ from app.clustering import kmeans, matching
 from app.clustering.projection import Projection
 from app.forecasting.accuracy import mean, row_means
 from app.forecasting.fleet import LAST_RESORT
+from app.state import Stored
 
 USUAL_CLUSTERS = 6
 _CLUSTER_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 100)
@@ -43,7 +44,11 @@ class FeatureSpace:
 
 
 @dataclass(frozen=True)
-class Selector:
+class Selector(Stored):
+    """Gives a series its method, by the cluster that its features put it in."""
+
+    FILE = "selector.npz"
+
     space: FeatureSpace
     centres: np.ndarray
     methods: np.ndarray

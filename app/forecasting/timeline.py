@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from app.days import day_number, day_of
 from app.errors import InvalidInput
 from app.forecasting.schemas import ForecastEvent, ForecastWindow, Frequency
 from app.limits import limits
 from app.wording import quote
 
 YEAR = 365.25
-_EPOCH = datetime.date(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Timeline:
         return self.days(periods).astype("datetime64[D]")
 
     def date(self, period: int) -> datetime.date:
-        return date_of(self.first_day + period * self.step)
+        return day_of(self.first_day + period * self.step)
 
     def periods(self, days: np.ndarray) -> np.ndarray:
         """The period that holds each day."""
@@ -86,10 +86,6 @@ class Timeline:
         return np.column_stack(flags).astype(np.float32)
 
 
-def date_of(day: int) -> datetime.date:
-    return _EPOCH + datetime.timedelta(int(day))
-
-
 def waves(days: np.ndarray, cycle: float, harmonics: int) -> np.ndarray:
     """Fourier terms of a cycle of that many days: a sine and a cosine for each harmonic."""
     angles = 2 * np.pi / cycle * days[:, None] * np.arange(1, harmonics + 1)
@@ -105,7 +101,7 @@ def event_days(
         dates.setdefault(name, set()).add(date)
     for event in own:
         dates.setdefault(event.name, set()).update(event.dates)
-    return {name: sorted((date - _EPOCH).days for date in dates[name]) for name in sorted(dates)}
+    return {name: sorted(map(day_number, dates[name])) for name in sorted(dates)}
 
 
 def _holidays(country: str, years: Sequence[int]) -> list[tuple[datetime.date, str]]:

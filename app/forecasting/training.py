@@ -1,6 +1,6 @@
 """The training job: choose methods on a validation window, test the choice, then fit it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,13 +18,13 @@ from app.forecasting import (
     reading,
     search,
     selection,
-    stored,
 )
 from app.forecasting.accuracy import Truth
 from app.forecasting.backtest import Cells, Forecasts
 from app.forecasting.intervals import Intervals, Predictions
 from app.forecasting.methods.boosting import Trees
 from app.forecasting.methods.series import MIN_PERIODS
+from app.forecasting.model import EXAMPLES, LABELS
 from app.forecasting.outcome import Outcome
 from app.forecasting.panel import Panel
 from app.forecasting.reading import Layout, Reading
@@ -32,7 +32,7 @@ from app.forecasting.schemas import ForecastAccuracy, ForecasterRequest, Forecas
 from app.forecasting.search import Choice, Trial
 from app.forecasting.selection import FeatureSpace
 from app.forecasting.timeline import Timeline
-from app.parallel import Spread
+from app.parallel import Progress, Spread
 
 _HELD_OUT_SHARE = 0.3
 _MIN_PERIODS_BEFORE_TEST = 4
@@ -137,15 +137,19 @@ def train(request: ForecasterRequest, run: Run) -> Fitted:
         common_series=common,
         selection=findings.selection_summary(choice, scores, clusters),
     )
-    state.save(forecaster, run.folder / stored.FORECASTER)
-    state.save(sales.records, run.folder / stored.HISTORY)
-    state.save(selector, run.folder / stored.SELECTOR)
-    state.save(outcome.examples(sales.records.keys), run.folder / stored.EXAMPLES)
-    pq.write_table(sales.labels, run.folder / stored.LABELS)
+    forecaster.save(run.folder)
+    sales.records.save(run.folder)
+    selector.save(run.folder)
+    state.save(outcome.examples(sales.records.keys), run.folder / EXAMPLES)
+    pq.write_table(sales.labels, run.folder / LABELS)
     series = fitting.series_table(sales.labels, panel, forecaster.methods, selector, described)
     notes = [*sales.notes, *panel.demand.notes, *fitting.fallback_notes(series)]
     notes += findings.absence_notes(methods)
     return Fitted(request, result, notes, fitting.tables(outcome.table(sales), series, result))
+
+
+def warm_up() -> None:
+    selection.clusterings(np.eye(2), seed=0)
 
 
 @dataclass(frozen=True)
@@ -154,7 +158,7 @@ class _Job:
     panel: Panel
     windows: Windows
     spread: Spread
-    progress: Callable[[float, str], None]
+    progress: Progress
 
     @property
     def refits(self) -> range:

@@ -7,17 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from app import state
 from app.analysis import Fitted, Inputs, Run
+from app.days import day_number, day_of
 from app.errors import InvalidInput
-from app.forecasting import features, fitting, reading, records, stored
+from app.forecasting import features, fitting, reading, records
 from app.forecasting.fleet import METHOD_LABELS
+from app.forecasting.model import EXAMPLES, LABELS, Forecaster
 from app.forecasting.panel import Panel
 from app.forecasting.reading import Layout
 from app.forecasting.records import Records
 from app.forecasting.schemas import ForecasterRequest, ForecasterResult, ForecasterUpdate
 from app.forecasting.selection import Selector
-from app.forecasting.stored import Forecaster
 from app.forecasting.timeline import Timeline
 from app.wording import count_notes
 
@@ -30,7 +30,7 @@ def _prepare(request: ForecasterUpdate, inputs: Inputs) -> tuple[Layout, Timelin
     """The layout of the new sales, the model's timeline, and the periods of it that they cover."""
     params = ForecasterRequest.model_validate(inputs.model.params)
     result = ForecasterResult.model_validate(inputs.model.result)
-    first_day = int(np.datetime64(result.history.first).astype(int))
+    first_day = day_number(result.history.first)
     timeline, known = Timeline(result.frequency, first_day), result.history.periods
     layout = reading.lay_out(inputs.datasets[request.dataset_id], params.columns)
     if timeline.daily and layout.weekly_rows and layout.last_day - layout.first_day >= 14:
@@ -46,7 +46,7 @@ def _prepare(request: ForecasterUpdate, inputs: Inputs) -> tuple[Layout, Timelin
     if start >= known + timeline.weeks(1):
         raise InvalidInput(
             f"The model's sales end on {result.history.last}, and the new ones begin on "
-            f"{np.datetime64(layout.first_day, 'D')}. Include the {timeline.frequency}s between."
+            f"{day_of(layout.first_day)}. Include the {timeline.frequency}s between."
         )
     if stop <= start:
         raise InvalidInput(
@@ -64,7 +64,7 @@ def update(request: ForecasterUpdate, run: Run) -> Fitted:
     if request.events is not None:
         params.events = request.events
     new = reading.read(run.datasets[request.dataset_id], params.columns, layout, timeline, span)
-    old = state.load(Records, model.folder / stored.HISTORY)
+    old = Records.load(model.folder)
     history = records.overlay(old, new.records, span[0])
     periods = history.units.shape[1]
     timeline = timeline.with_events(params.country, params.events, periods)
@@ -74,24 +74,24 @@ def update(request: ForecasterUpdate, run: Run) -> Fitted:
     # Each series' row in the old labels followed by the new. An old series keeps its old row.
     source = dict(reversed([(key, row) for row, key in enumerate(old.keys + new.records.keys)]))
     rows = np.array([source[key] for key in history.keys])
-    labels = _stacked(pq.read_table(model.folder / stored.LABELS), new.labels).take(rows)
+    labels = _stacked(pq.read_table(model.folder / LABELS), new.labels).take(rows)
     before = model.table("series").select(features.NAMES).to_pandas().to_numpy(float)
     described = np.vstack([before, np.full((len(new.labels), before.shape[1]), np.nan)])[rows]
     described = fitting.complete_features(panel, described, spread)
-    selector = state.load(Selector, model.folder / stored.SELECTOR)
+    selector = Selector.load(model.folder)
     clusters = selector.clusters(described)
 
     run.progress(0.2, "Learning across all series")
     [trees] = fitting.grow_trees(panel, [periods], params.seed, spread)
     run.progress(0.6, "Fitting the chosen methods to the whole history")
-    intervals = state.load(Forecaster, model.folder / stored.FORECASTER).intervals
+    intervals = Forecaster.load(model.folder).intervals
     chosen = selector.methods[clusters]
     forecaster = fitting.fit_forecaster(panel, history.keys, chosen, trees, intervals, spread)
 
-    state.save(forecaster, run.folder / stored.FORECASTER)
-    state.save(history, run.folder / stored.HISTORY)
-    pq.write_table(labels, run.folder / stored.LABELS)
-    for name in (stored.SELECTOR, stored.EXAMPLES):
+    forecaster.save(run.folder)
+    history.save(run.folder)
+    pq.write_table(labels, run.folder / LABELS)
+    for name in (Selector.FILE, EXAMPLES):
         shutil.copy(model.folder / name, run.folder)
 
     result = ForecasterResult.model_validate(model.result)

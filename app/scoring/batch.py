@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.analyses import analysis
-from app.analysis import Inputs, Run, StoredModel, Task
+from app.analysis import FileScorer, Inputs, Run, StoredModel, Task
 from app.datasets.files import open_dataset
 from app.errors import InvalidInput
 from app.parallel import in_process
 from app.registry.files import load_scorer
 from app.registry.orm import ModelRow
 from app.registry.versions import look_up_model
-from app.schemas import DatasetName, Strict, validated
+from app.schemas import DatasetName, DatasetRef, Strict, validated
 from app.scoring.results import as_table
 
 _GROUPS_A_PART = 4
@@ -33,8 +33,7 @@ class ScoringRequest(Strict):
 
     model: str
     """An id, `name@3` for a version, or `name` for the version that is live at the start."""
-    dataset_id: str
-    """A dataset's id, or its name for the newest upload of that name."""
+    dataset_id: DatasetRef
     name: DatasetName | None = None
     """The name of the dataset of results."""
     options: dict[str, Any] = Field(default_factory=dict)
@@ -81,10 +80,10 @@ def _check(request: ScoringRequest, inputs: Inputs) -> None:
     options = _options(model, request.options)
     if not file.rows:
         raise InvalidInput("The dataset has no rows to score. Upload one that has.")
-    if analysis(model.kind).score_dataset:
-        analysis(model.kind).check_dataset(inputs.model, file, options)
+    if isinstance(scorer := load_scorer(model.id), FileScorer):
+        scorer.check_file(file, options)
     else:
-        load_scorer(model.id).score(file.head(_CHECKED_ROWS), options)
+        scorer.score(file.head(_CHECKED_ROWS), options)
 
 
 def _run(request: ScoringRequest, run: Run) -> NewDataset:
@@ -106,8 +105,8 @@ def _scored_tables(
 ) -> Iterator[tuple[pa.Table, list[str]]]:
     file = run.datasets[request.dataset_id]
     run.progress(0, "Scoring")
-    if score_dataset := analysis(model.kind).score_dataset:
-        scored = score_dataset(run.model, file, _options(model, request.options))
+    if isinstance(scorer := load_scorer(model.id), FileScorer):
+        scored = scorer.score_file(file, _options(model, request.options))
         yield as_table(scored.columns), list(scored.notes)
         return
     groups = list(range(file.row_groups))

@@ -92,7 +92,7 @@ def _default_measures(
             raise InvalidInput(f"{column.problem} Or list the other columns in `features`.")
         elif column.missing > _MOST_MISSING * file.rows:
             empty.append(name)
-        elif column.type not in ("integer", "number", "boolean") or holds(name, _are_dates):
+        elif not column.is_numeric or holds(name, _are_dates):
             words.append(name)
         elif name in periods:
             demand.append(name)

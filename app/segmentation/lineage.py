@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from app.analysis import StoredModel
 from app.errors import InvalidInput
-from app.segmentation.segmenter import Segmenter, place
+from app.segmentation.model import Segmenter, place
 from app.tables import Rows, TableFile
 from app.tables.names import names_position
 
@@ -28,9 +28,9 @@ class Earlier:
 
 def trace(model: StoredModel, file: TableFile, ids: Rows | None) -> Earlier:
     """By id if the two tables share SKUs; otherwise the earlier version places the new rows."""
-    segmenter = Segmenter.load(model)
+    segmenter = Segmenter.load(model.folder)
     if ids is not None and _lasts(ids.names[0]) and _lasts(segmenter.pipeline.id_column):
-        assignments = Rows.from_arrow(model.table("assignments"))
+        assignments = Rows(model.table("assignments"))
         known = assignments.key_array(assignments.names[0])
         found = pc.index_in(ids.key_array(ids.names[0]), value_set=known, skip_nulls=True)
         common = len(found) - found.null_count

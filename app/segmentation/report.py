@@ -5,8 +5,8 @@ import numpy as np
 from app.analysis import StoredModel
 from app.reports import Bullets, Section, Stat, Table, Text, number, page, percent
 from app.segmentation import figures
+from app.segmentation.model import Segmenter
 from app.segmentation.schemas import SegmentationResult, SegmentationSegment
-from app.segmentation.segmenter import Segmenter
 from app.segmentation.versions import Portrait
 
 _TABLE_FEATURES = 7
@@ -26,7 +26,9 @@ _CLASS_MEANINGS = {
 
 def render(model: StoredModel) -> str:
     result = SegmentationResult.model_validate(model.result)
-    view = figures.View(result, Segmenter.load(model).pipeline.features, Portrait.load(model))
+    view = figures.View(
+        result, Segmenter.load(model.folder).pipeline.features, Portrait.load(model.folder)
+    )
     sections = [
         _segments(view),
         _classes(result),

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, model_validator
 
-from app.schemas import Answer, Strict, TrainingRequest, VersionRequest
+from app.schemas import Answer, ColumnName, Strict, TrainingRequest, VersionRequest
 
 MAX_FEATURES = 200
 MAX_CATEGORICAL = 20
@@ -17,7 +17,6 @@ def _ascending(cutoffs: list[float]) -> list[float]:
     return cutoffs
 
 
-ColumnName = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
 SegmentName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 SegmentCount = Annotated[int, Field(ge=2, le=MAX_SEGMENTS)]
 ComponentCount = Annotated[int, Field(ge=0, le=MAX_FEATURES)]

@@ -1,6 +1,6 @@
 """The grid over numbers of segments and of principal components."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from app.clustering.kmeans import find_centres, nearest
 from app.clustering.projection import Projection
 from app.errors import InvalidInput
 from app.limits import limits
-from app.parallel import Spread, in_process, on_threads
+from app.parallel import Progress, Spread, in_process, on_threads, unwatched
 from app.segmentation.features import Features, Skus
 from app.segmentation.schemas import Ranking, SegmentationCandidate, SegmentationRequest
 
@@ -146,7 +146,7 @@ def search(
     skus: Skus,
     request: SegmentationRequest,
     spread: Spread = in_process,
-    progress: Callable[[float, str], None] = lambda fraction, stage: None,
+    progress: Progress = unwatched,
 ) -> Grid:
     """Centres come from a pool of rows, silhouettes from a sample of it, sizes from all rows."""
     rng = np.random.default_rng(request.seed)

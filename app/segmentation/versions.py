@@ -1,22 +1,21 @@
 """A version of a segmentation: one candidate of a search, numbered, labelled and profiled."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from app import state
-from app.analysis import Fitted, StoredModel
+from app.analysis import Fitted
 from app.clustering import matching
-from app.parallel import threads
+from app.parallel import on_threads
 from app.segmentation import profiles
 from app.segmentation.classes import LETTERS, UNKNOWN
 from app.segmentation.features import Features, Skus
 from app.segmentation.labels import contrasts, label_segments
 from app.segmentation.lineage import Earlier
+from app.segmentation.model import Pipeline, Segmenter, outlier_reaches, place
 from app.segmentation.schemas import (
     SegmentationCandidate,
     SegmentationComparison,
@@ -26,16 +25,16 @@ from app.segmentation.schemas import (
     SegmentationSegment,
 )
 from app.segmentation.search import Grid
-from app.segmentation.segmenter import SEGMENTER_FILE, Pipeline, Segmenter, outlier_reaches, place
+from app.state import Stored
 
-_STUDY_FILE = "study.npz"
-_PORTRAIT_FILE = "portrait.npz"
 _PORTRAIT_ROWS = 5_000
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(Stored):
     """A search and the rows behind it: all that another version needs, the dataset being gone."""
+
+    FILE = "study.npz"
 
     pipeline: Pipeline
     grid: Grid
@@ -45,24 +44,18 @@ class Study:
     """Each SKU's ABC value, where it is positive, or 0."""
     notes: list[str]
 
-    @classmethod
-    def load(cls, model: StoredModel) -> "Study":
-        return state.load(cls, model.folder / _STUDY_FILE)
-
 
 @dataclass(frozen=True)
-class Portrait:
+class Portrait(Stored):
     """What the report draws. Its size does not grow with the table."""
+
+    FILE = "portrait.npz"
 
     sample: np.ndarray
     """The measures of some SKUs, in random order."""
     segments: np.ndarray
     contrasts: np.ndarray
     """See `labels.contrasts`; by ascending segment number."""
-
-    @classmethod
-    def load(cls, model: StoredModel) -> "Portrait":
-        return state.load(cls, model.folder / _PORTRAIT_FILE)
 
 
 def make_version(
@@ -107,12 +100,9 @@ def make_version(
         len(skus), min(len(skus), _PORTRAIT_ROWS), replace=False
     )
     portrait = Portrait(skus.numbers[shown], assigned[shown], scores[order])
-    state.save(portrait, folder / _PORTRAIT_FILE)
-    state.save(segmenter, folder / SEGMENTER_FILE)
-    with ThreadPoolExecutor(threads()) as pool:
-        saving = pool.submit(state.save, study, folder / _STUDY_FILE)
-        segments = list(pool.map(describe, order))
-        saving.result()
+    for part in (portrait, segmenter, study):
+        part.save(folder)
+    segments = on_threads(describe, order)
 
     result = SegmentationResult(
         chosen=chosen,

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import numpy as np
 
+from app.days import day_number, day_of
 from app.errors import InvalidInput
 from app.stores import periods, variables
 from app.stores.catalogue import Catalogue, make_catalogue
@@ -121,7 +122,7 @@ def _read_lines(
         ledger = sales.roll_up(catalogue, period.start, period.end)
         customers = sales.customers()
         parts = _roll_up_halves(sales, catalogue, ledger.days)
-        continues = sales.days[-1] > periods.day_number(period.end)
+        continues = sales.days[-1] > day_number(period.end)
         after = sales.roll_up(catalogue, period.end + timedelta(1)) if continues else None
 
     step = periods.weeks_per_date(ledger.days)
@@ -172,7 +173,7 @@ def _roll_up_halves(sales: SalesFile, catalogue: Catalogue, days: np.ndarray) ->
     whole = np.unique(periods.quarters(days))[periods.whole_quarters(days)]
     if len(days) < 2 or (np.diff(whole) == 1).any():
         return []
-    spans = [map(periods.day_of, half[[0, -1]]) for half in np.array_split(days, 2)]
+    spans = [map(day_of, half[[0, -1]]) for half in np.array_split(days, 2)]
     return [sales.roll_up(catalogue, *span) for span in spans]
 
 
@@ -295,8 +296,8 @@ def _count(ledger: Ledger, directory: Directory | None) -> StoreLineCounts:
     listed = set(directory.attributes.stores if directory else ledger.stores)
     uncategorised = lines - ledger.total("categorised_lines")
     return StoreLineCounts(
-        first_day=periods.day_of(ledger.days[0]),
-        last_day=periods.day_of(ledger.days[-1]),
+        first_day=day_of(ledger.days[0]),
+        last_day=day_of(ledger.days[-1]),
         lines=int(lines.sum()),
         sales=round(ledger.total("sales").sum(), 4),
         return_lines=int(ledger.total("return_lines").sum()),

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from app.days import WEEKDAYS, weekdays
 from app.errors import InvalidInput
 from app.stores import periods
 
@@ -12,7 +13,6 @@ from app.stores import periods
 MILLIONTHS = 1_000_000
 LARGEST_AMOUNT = 1e12
 
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
@@ -72,7 +72,7 @@ class Ledger:
         self.traded[store[sold], position[sold]] = True
         first = self._first_cells(store, self._quarter_of_day[position])
         cells = [first + self.columns[name] for name in amounts]
-        cells.append(first + self.columns[WEEKDAYS[0]] + periods.weekdays(day))
+        cells.append(first + self.columns[WEEKDAYS[0]] + weekdays(day))
         cells.append(first + self.columns[MONTHS[0]] + (periods.months(self.days) % 12)[position])
         added = [*amounts.values(), amounts["sales"], amounts["sales"]]
         self._accumulate(np.concatenate(cells), np.concatenate(added))

@@ -28,6 +28,19 @@ def check_amounts(rows: Rows, name: str) -> np.ndarray:
     return amounts
 
 
+def check_types(file: TableFile, columns: Mapping[str, str]) -> None:
+    """A column that the upload could not type either fails at once or shows its first odd row."""
+    for role, name in columns.items():
+        column = file.column(name)
+        if role in ("store", "date", "sales") and column.missing == file.rows:
+            raise InvalidInput(f"Column {quote(name)} is empty. Name another as `columns.{role}`.")
+        if role == "date" and column.type not in ("date", "datetime"):
+            next(file.batches([name])).times(name)
+        elif role in ("sales", "quantity", "discount") and not column.is_numeric:
+            for rows in file.batches([name]):
+                check_amounts(rows, name)
+
+
 def tally(
     rows: Rows, columns: Mapping[str, str], catalogue: Catalogue
 ) -> tuple[Ledger, np.ndarray]:
@@ -94,7 +107,7 @@ def first_lines(file: TableFile, key: str, names: list[str], stores: list[str]) 
         found += keys
         parts.append(rows.table.filter(_firsts(store, store >= 0)))
     position = {name: row for row, name in reversed(list(enumerate(found)))}
-    return Rows.from_arrow(pa.concat_tables(parts).take([position[name] for name in stores]))
+    return Rows(pa.concat_tables(parts).take([position[name] for name in stores]))
 
 
 def _millionths(rows: Rows, name: str) -> np.ndarray:

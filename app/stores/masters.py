@@ -96,11 +96,11 @@ def read_attributes(
     columns: dict[str, np.ndarray] = {}
     levels: dict[str, tuple[str, str]] = {}
     for name in names:
-        kind = file.column(name).type
+        column = file.column(name)
         title = f"{name} (master)" if name.casefold() in used else name
-        if kind in ("integer", "number", "boolean") and not is_identifier(rows, name):
+        if column.is_numeric and not is_identifier(rows, name):
             columns[title] = rows.numbers([name])[positions, 0]
-        elif kind == "text":
+        elif column.type == "text":
             keys = rows.keys(name)
             values = [keys[row] for row in positions]
             distinct = sorted(set(filter(None, values)))

@@ -1,11 +1,10 @@
 """What a stored store clustering keeps beside its tables."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from app import state
+from app.state import Stored
 from app.stores.chain import Chain, Recipe, by_market
 from app.stores.classifier import Classifier
 from app.stores.masters import Attributes
@@ -31,8 +30,10 @@ class MarketModel:
 
 
 @dataclass(frozen=True)
-class Clustering:
+class Clustering(Stored):
     """All that scoring needs."""
+
+    FILE = "clustering.npz"
 
     markets: dict[str, MarketModel]
     market_of: dict[str, str]
@@ -42,13 +43,6 @@ class Clustering:
     """Only those that shape clusters."""
     recipe: Recipe | None
     store_type: str
-
-    def save(self, folder: Path) -> None:
-        state.save(self, folder / "clustering.npz")
-
-    @classmethod
-    def load(cls, folder: Path) -> "Clustering":
-        return state.load(cls, folder / "clustering.npz")
 
     def current(self, store: str | None, market: str) -> int:
         """The store's cluster in `assignments`, or -1 if it has none in that market."""
@@ -68,8 +62,10 @@ class Clustering:
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(Stored):
     """All that a revision needs, so that it repeats no search."""
+
+    FILE = "study.npz"
 
     chain: Chain
     history: History
@@ -77,10 +73,3 @@ class Study:
     searches: dict[str, Search]
     """A market too small to divide has none."""
     notes: list[str]
-
-    def save(self, folder: Path) -> None:
-        state.save(self, folder / "study.npz")
-
-    @classmethod
-    def load(cls, folder: Path) -> "Study":
-        return state.load(cls, folder / "study.npz")

@@ -1,19 +1,10 @@
-"""Days, weeks, months and quarters as whole numbers counted from the start of 1970."""
-
-from datetime import date, timedelta
+"""Weeks, months and quarters as whole numbers counted from the start of 1970."""
 
 import numpy as np
 
-_EPOCH = date(1970, 1, 1)
+from app.days import EPOCH
+
 _WEEKS_A_QUARTER = 13
-
-
-def day_number(day: date) -> int:
-    return (day - _EPOCH).days
-
-
-def day_of(number: int) -> date:
-    return _EPOCH + timedelta(int(number))
 
 
 def months(days: np.ndarray) -> np.ndarray:
@@ -31,13 +22,8 @@ def weeks(days: np.ndarray) -> np.ndarray:
     return quarter * _WEEKS_A_QUARTER + within
 
 
-def weekdays(days: np.ndarray) -> np.ndarray:
-    """Monday is 0."""
-    return (days + _EPOCH.weekday()) % 7
-
-
 def quarter_name(quarter: int) -> str:
-    return f"{_EPOCH.year + quarter // 4}Q{quarter % 4 + 1}"
+    return f"{EPOCH.year + quarter // 4}Q{quarter % 4 + 1}"
 
 
 def weeks_per_date(days: np.ndarray) -> float:

@@ -6,10 +6,21 @@ import numpy as np
 import pyarrow.compute as pc
 
 from app.analysis import StoredModel
-from app.reports import Bullets, Chart, Section, Stat, Table, Text, charts, number, page, percent
-from app.reports.blocks import Cell
-from app.stores import drawings
-from app.stores.drawings import TECHNIQUES
+from app.reports import (
+    Bullets,
+    Cell,
+    Chart,
+    Section,
+    Stat,
+    Table,
+    Text,
+    charts,
+    number,
+    page,
+    percent,
+)
+from app.stores import figures
+from app.stores.figures import TECHNIQUES
 from app.stores.model import Study
 from app.stores.profiles import Row
 from app.stores.schemas import StoreCandidate, StoreClusteringResult, StoreMarket, StoreMigration
@@ -128,7 +139,7 @@ def _market_blocks(
         "largest sales gaps": _gaps(rows("gaps")),
         "migration": _migration(market),
         "techniques compared": _comparison(market)
-        + (drawings.structure(search, market, clusters) if search else []),
+        + (figures.structure(search, market, clusters) if search else []),
     }
 
 

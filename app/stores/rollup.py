@@ -17,6 +17,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+from app.days import day_number
 from app.errors import InvalidInput
 from app.parallel import threads
 from app.stores import periods
@@ -113,7 +114,7 @@ class SalesFile:
         return counts
 
     def days_within(self, first: date, last: date) -> np.ndarray:
-        within = (self.days >= periods.day_number(first)) & (self.days <= periods.day_number(last))
+        within = (self.days >= day_number(first)) & (self.days <= day_number(last))
         if not within.any() or not self.stores:
             raise InvalidInput(
                 "No line with a store and a date falls in the period. Check `columns` and `period`."
@@ -209,7 +210,7 @@ class SalesFile:
         return day, f"({time} - {day} * 86400)" if timed else "0"
 
     def _number(self, role: str) -> str:
-        if self._file.column(self._names[role]).type in ("integer", "number", "boolean"):
+        if self._file.column(self._names[role]).is_numeric:
             return f"{role}_::DOUBLE"
         self._find_fault(role, check_amounts)
         numbers = self._typed(role, lambda rows, name: rows.numbers([name])[:, 0])
@@ -228,7 +229,7 @@ class SalesFile:
             self._distinct[role] = _Distinct(values, found.column(1).to_numpy())
         name = self._names[role]
         try:
-            return read(Rows.from_arrow(pa.table({name: self._distinct[role].values})), name)
+            return read(Rows(pa.table({name: self._distinct[role].values})), name)
         except InvalidInput:
             self._find_fault(role, read)
             raise

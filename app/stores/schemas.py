@@ -5,36 +5,36 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
-from app.schemas import Answer, Strict, TrainingRequest, VersionRequest
+from app.schemas import Answer, ColumnName, DatasetRef, Strict, TrainingRequest, VersionRequest
 
 Technique = Literal["hierarchical", "som", "gmm", "fcm", "kmeans"]
 Linkage = Literal["ward", "complete", "average", "single"]
 Topology = Literal["hexagonal", "rectangular"]
 Covariance = Literal["tied", "diagonal", "full"]
 
-Name = Annotated[str, StringConstraints(min_length=1, max_length=500)]
 ClusterCount = Annotated[int, Field(ge=2, le=20)]
 MapSide = Annotated[int, Field(ge=1, le=30)]
-AcceptedValues = Annotated[list[Name | bool | int], Field(min_length=1, max_length=1000)]
+Value = Annotated[str, StringConstraints(min_length=1, max_length=500)]
+AcceptedValues = Annotated[list[Value | bool | int], Field(min_length=1, max_length=1000)]
 
 
 class StoreColumns(Strict):
     """What the dataset calls each thing. A table of one row per store needs only `store`."""
 
-    store: Name
-    date: Name | None = None
+    store: ColumnName
+    date: ColumnName | None = None
     """A date, or a date and time. Leave it out for a table of one row per store."""
-    sales: Name | None = None
+    sales: ColumnName | None = None
     """The line's amount of money. Returns are negative."""
-    quantity: Name | None = None
-    transaction: Name | None = None
+    quantity: ColumnName | None = None
+    transaction: ColumnName | None = None
     """The receipt or invoice number. Numbers may repeat between stores and between days."""
-    product: Name | None = None
+    product: ColumnName | None = None
     """The key into `products`."""
-    category: Name | None = None
-    customer: Name | None = None
+    category: ColumnName | None = None
+    customer: ColumnName | None = None
     """The loyalty number, blank or 0 for other sales. A yes/no flag works too."""
-    discount: Name | None = None
+    discount: ColumnName | None = None
     """An amount, a rate or a flag: a line is discounted where it is not zero."""
 
     def given(self) -> dict[str, str]:
@@ -42,19 +42,19 @@ class StoreColumns(Strict):
 
 
 class StoreProductMaster(Strict):
-    dataset_id: str
-    key: Name
+    dataset_id: DatasetRef
+    key: ColumnName
     """The column that matches `columns.product`."""
-    category: Name
+    category: ColumnName
 
 
 class StoreMaster(Strict):
-    dataset_id: str
-    key: Name
+    dataset_id: DatasetRef
+    key: ColumnName
     """The column that matches `columns.store`."""
-    market: Name | None = None
+    market: ColumnName | None = None
     """Each value of this column is clustered separately."""
-    filter: dict[Name, AcceptedValues] = Field(default={}, max_length=20)
+    filter: dict[ColumnName, AcceptedValues] = Field(default={}, max_length=20)
     """Only stores with these values shape the clusters, as in `{"ownership": ["company"]}`."""
 
 
@@ -72,9 +72,9 @@ class StoreFitPeriod(Strict):
 
 
 class StoreVariableChoice(Strict):
-    include: list[Name] = Field(default=[], max_length=100)
+    include: list[ColumnName] = Field(default=[], max_length=100)
     """Variables, categories or store attributes that must shape the clusters."""
-    exclude: list[Name] = Field(default=[], max_length=2000)
+    exclude: list[ColumnName] = Field(default=[], max_length=2000)
     """Those that must not."""
     count: int = Field(default=30, ge=1, le=100)
     """How many variables to keep at most, unless `include` names more."""
@@ -165,7 +165,7 @@ class StoreClusteringRevision(VersionRequest):
         json_schema_extra={"examples": [{"market": "North", "technique": "kmeans", "k": 4}]}
     )
 
-    market: Name | None = None
+    market: Value | None = None
     """The market to change. Needed when the model has several."""
     technique: Technique | None = None
     """Take this technique's candidate. By default the technique stays."""

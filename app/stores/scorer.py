@@ -11,7 +11,7 @@ from app.errors import InvalidInput
 from app.stores import tables, variables
 from app.stores.chain import Recipe, gap_notes
 from app.stores.ledger import Ledger
-from app.stores.lines import first_lines, tally
+from app.stores.lines import check_types, first_lines, tally
 from app.stores.masters import indicator
 from app.stores.migration import stick
 from app.stores.model import Clustering, MarketModel
@@ -19,10 +19,8 @@ from app.stores.rollup import open_sales
 from app.stores.schemas import (
     StoreAssignOptions,
     StoreClusteringRequest,
-    StoreMarketMigration,
-    StoreMigrationFindings,
 )
-from app.tables import Rows, TableFile
+from app.tables import Rows, TableFile, take
 from app.wording import count_notes, quote
 
 _CURRENT = "current_cluster"
@@ -35,14 +33,14 @@ Source = Callable[[list[str], list[int]], tuple[np.ndarray, np.ndarray | None]]
 class StoreScorer:
     def __init__(self, model: StoredModel) -> None:
         request = StoreClusteringRequest.model_validate(model.params)
-        self._clustering = Clustering.load(model.folder)
+        self.clustering = Clustering.load(model.folder)
         self._columns = request.columns.given()
         market = request.stores.market if request.stores else None
         self._market_columns = [market, "market"] if market else []
-        self._markets = {name.casefold(): name for name in self._clustering.markets}
-        self._fixed = set(self._clustering.attributes.figures.names)
-        self._levels = self._clustering.attributes.levels
-        used = {name for market in self._clustering.markets.values() for name in market.space.names}
+        self._markets = {name.casefold(): name for name in self.clustering.markets}
+        self._fixed = set(self.clustering.attributes.figures.names)
+        self._levels = self.clustering.attributes.levels
+        used = {name for market in self.clustering.markets.values() for name in market.space.names}
         self._from_sales = used - self._fixed
 
     def score(self, rows: Rows, options: StoreAssignOptions, /) -> Scored:
@@ -52,55 +50,42 @@ class StoreScorer:
             )
         if not self._has_lines(rows):
             return self._score_ready(rows, options)
-        columns, recipe = self.line_columns(rows)
+        columns, recipe = self._line_columns(rows)
         ledger, firsts = tally(rows, columns, recipe.catalogue)
-        sent = rows.values(columns["store"])
-        ids = [sent[row] for row in firsts] if isinstance(sent, list) else sent.take(firsts)
+        ids = take(rows.values(columns["store"]), firsts)
         current = self._current(rows)[firsts] if options.sticky else None
         markets = self._named_markets(rows, firsts.tolist())
         lost = len(rows) - int(ledger.total("lines").sum())
         notes = count_notes({"Lines left out for having no store or no date": lost})
+        notes += _ledger_notes(ledger)
         return self._score_ledger(ledger, recipe, ids, notes, markets, current)
 
     def check_file(self, file: TableFile, options: StoreAssignOptions) -> None:
         if self._has_lines(file):
-            self.line_columns(file)
+            self.check_lines(file)
         else:
             self._score_ready(file.head(100), options)
+
+    def check_lines(self, file: TableFile) -> None:
+        check_types(file, self._line_columns(file)[0])
 
     def score_file(self, file: TableFile, options: StoreAssignOptions) -> Scored:
         if not self._has_lines(file):
             return self._score_ready(file.read(), options)
-        ledger, recipe, notes = self._roll_up(file)
+        ledger, recipe, notes = self.roll_up(file)
         key = self._columns["store"]
         ids = tables.identifiers(ledger.stores, file.column(key).type)
         if extras := list(filter(None, map(file.find, [*self._market_columns, _CURRENT]))):
             rows = first_lines(file, key, extras, ledger.stores)
         else:
-            rows = Rows.from_arrow(pa.table({key: ids}))
+            rows = Rows(pa.table({key: ids}))
         markets = self._named_markets(rows, range(len(rows)))
         current = self._current(rows) if options.sticky else None
         return self._score_ledger(ledger, recipe, ids, notes, markets, current)
 
-    def migration(self, file: TableFile) -> StoreMigrationFindings:
-        ledger, recipe, notes = self._roll_up(file)
-        attributes = self._clustering.attributes.of(ledger.stores)
-        history = variables.history(ledger, recipe.weeks_per_date, attributes)
-        if not len(history.pairs()):
-            raise InvalidInput(
-                "The dataset has fewer than two consecutive whole quarters. Send a longer period."
-            )
-        markets = [
-            StoreMarketMigration(
-                market=name, migration=track.migration(self._clustering.markets[name].numbers)
-            )
-            for name, track in self._clustering.tracks(history).items()
-        ]
-        return StoreMigrationFindings(markets=markets, notes=notes + _ledger_notes(ledger))
-
-    def line_columns(self, table: Rows | TableFile) -> tuple[dict[str, str], Recipe]:
+    def _line_columns(self, table: Rows | TableFile) -> tuple[dict[str, str], Recipe]:
         """The columns behind the selected variables. The others need not be sent."""
-        recipe = self._clustering.recipe
+        recipe = self.clustering.recipe
         if recipe is None:
             raise InvalidInput(
                 "The model was fitted on one row per store, so it cannot read sales lines. "
@@ -127,10 +112,11 @@ class StoreScorer:
             )
         return False
 
-    def _roll_up(self, file: TableFile) -> tuple[Ledger, Recipe, list[str]]:
-        columns, recipe = self.line_columns(file)
+    def roll_up(self, file: TableFile) -> tuple[Ledger, Recipe, list[str]]:
+        columns, recipe = self._line_columns(file)
         with open_sales(file, columns) as sales:
-            return sales.roll_up(recipe.catalogue), recipe, gap_notes(file, columns)
+            ledger = sales.roll_up(recipe.catalogue)
+        return ledger, recipe, gap_notes(file, columns) + _ledger_notes(ledger)
 
     def _score_ledger(
         self,
@@ -143,7 +129,7 @@ class StoreScorer:
     ) -> Scored:
         rates = variables.rates(ledger, recipe.weeks_per_date)
         figures, seasons = (
-            rates.beside(self._clustering.attributes.of(ledger.stores)),
+            rates.beside(self.clustering.attributes.of(ledger.stores)),
             ledger.seasons(),
         )
 
@@ -151,7 +137,7 @@ class StoreScorer:
             return figures.having(names).values[at], seasons[at]
 
         short = (seasons.sum(axis=1) * recipe.weeks_per_date < _SHORT_WEEKS).sum()
-        notes += _ledger_notes(ledger) + count_notes(
+        notes += count_notes(
             {f"Stores with under {_SHORT_WEEKS} weeks of sales, too few to be sure": short}
         )
         return self._place(ledger.stores, ids, markets, current, source, notes)
@@ -178,7 +164,7 @@ class StoreScorer:
         """An attribute that the rows leave out comes from the store master."""
         column, level = self._levels.get(name, (name, None))
         if name in self._fixed and not rows.find(column):
-            return self._clustering.attributes.of(stores).pick([name])[:, 0]
+            return self.clustering.attributes.of(stores).pick([name])[:, 0]
         return (
             rows.numbers([name])[:, 0]
             if level is None
@@ -189,17 +175,17 @@ class StoreScorer:
         column = next(filter(None, map(rows.find, self._market_columns)), None)
         if column is None:
             return None
-        named = rows.keys(column, self._clustering.markets)
+        named = rows.keys(column, self.clustering.markets)
         markets: list[str | None] = []
         for row in at:
             name = named[row]
-            if name is not None and name not in self._clustering.markets:
+            if name is not None and name not in self.clustering.markets:
                 name = self._markets.get(name.casefold())
                 if name is None:
                     raise InvalidInput(
                         f"Column {quote(column)} holds {quote(named[row])} in row {row + 1}, a "
                         "market that the model lacks. Use one of: "
-                        f"{', '.join(self._clustering.markets)}."
+                        f"{', '.join(self.clustering.markets)}."
                     )
             markets.append(name)
         return markets
@@ -216,7 +202,7 @@ class StoreScorer:
         source: Source,
         notes: list[str],
     ) -> Scored:
-        clustering = self._clustering
+        clustering = self.clustering
         markets = [clustering.market_of.get(store or "") for store in stores]
         if named_markets:
             markets = [named or known for named, known in zip(named_markets, markets, strict=True)]

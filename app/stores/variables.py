@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.days import WEEKDAYS
 from app.stores import periods
-from app.stores.ledger import DAYPARTS, MONTHS, NEEDS, WEEKDAYS, Ledger
+from app.stores.ledger import DAYPARTS, MONTHS, NEEDS, Ledger
 
 CATEGORY_PREFIX = "share_"
 

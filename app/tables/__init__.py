@@ -5,7 +5,7 @@ from app.tables.identifiers import find_identifier, is_identifier
 from app.tables.options import ReadOptions
 from app.tables.profiling import Profile, profile
 from app.tables.reading import convert, read_bytes
-from app.tables.rows import Rows
+from app.tables.rows import Rows, take
 from app.tables.survey import ColumnType
 from app.tables.writing import Format, encode, export, to_records
 
@@ -24,5 +24,6 @@ __all__ = [
     "is_identifier",
     "profile",
     "read_bytes",
+    "take",
     "to_records",
 ]

@@ -28,6 +28,10 @@ class Column:
     mostly_numeric: bool = False
     """Code that picks features by itself must raise the problem, and never skip such a column."""
 
+    @property
+    def is_numeric(self) -> bool:
+        return self.type in ("integer", "number", "boolean")
+
 
 class TableFile(Named):
     """Opens what `convert` wrote, or any other Parquet file. It keeps no file open."""
@@ -79,6 +83,12 @@ class TableFile(Named):
 
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(self.require([name])[0])]
+
+    def require_numbers(self, names: Iterable[str]) -> None:
+        """Raises, naming the row, unless each of these columns reads as numbers throughout."""
+        for column in map(self.column, self.require(names)):
+            for rows in () if column.is_numeric else self.batches([column.name]):
+                rows.numbers([column.name])
 
     def read(self, names: Sequence[str] | None = None) -> Rows:
         return self._rows(self._read(range(self.row_groups), names), 0)

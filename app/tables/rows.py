@@ -1,7 +1,7 @@
 """A table in memory, read column by column as whatever a method needs."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,9 @@ from app.tables.native import column_type, simplify, whole
 from app.tables.options import NO_OPTIONS, ReadOptions
 from app.tables.survey import Survey, Verdict, apply, not_a_flag
 from app.wording import quote
+
+# A column as it was sent: a list from records, and Arrow from a file.
+Values: TypeAlias = list[Any] | pa.ChunkedArray
 
 
 class Rows(Named):
@@ -39,10 +42,6 @@ class Rows(Named):
         self._first_row = first_row
         self._problems = problems or {}
         self._sent = sent or {}
-
-    @staticmethod
-    def from_arrow(table: pa.Table, options: ReadOptions = NO_OPTIONS) -> "Rows":
-        return Rows(table, options)
 
     @staticmethod
     def from_records(
@@ -123,10 +122,15 @@ class Rows(Named):
             )
         return times
 
-    def values(self, name: str) -> list[Any] | pa.ChunkedArray:
+    def values(self, name: str) -> Values:
         """The column untouched, for echoing identifiers as they were sent."""
         [name] = self.require([name])
         return pa.chunked_array([self._sent[name]]) if name in self._sent else self._table[name]
+
+    def ids(self, name: str | None) -> Values:
+        """The values of a model's id column, or else of `id` or `sku`. They are optional."""
+        found = (name and self.find(name)) or self.find("id") or self.find("sku")
+        return self.values(found) if found else [None] * len(self)
 
     def _keys(self, name: str) -> list[str | None]:
         return list(self.key_array(name).to_pylist())
@@ -174,6 +178,10 @@ class Rows(Named):
     def _cell(self, column: pa.Array, index: int) -> str:
         value = as_written(column)[index].as_py()
         return f"{quote(key_of(value))} in {self._unit} {self._first_row + index}"
+
+
+def take(values: Values, positions: NDArray[np.intp]) -> Values:
+    return [values[at] for at in positions] if isinstance(values, list) else values.take(positions)
 
 
 def _floats(column: pa.Array) -> NDArray[np.float64]:

@@ -36,7 +36,7 @@ def train_briefly(train, monkeypatch):
 @pytest.fixture(scope="session")
 def predict():
     def predict(model, rows, **options):
-        rows = Rows.from_records(rows) if isinstance(rows, list) else Rows.from_arrow(rows)
+        rows = Rows.from_records(rows) if isinstance(rows, list) else Rows(rows)
         return ANALYSIS.load(model).score(rows, BackorderOptions(**options)).columns
 
     return predict

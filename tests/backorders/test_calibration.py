@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 
-from app.backorders.calibration import Calibration, sigmoid
+from app.backorders.calibration import Calibration
 
 
 def test_recovers_a_planted_line_from_thinned_negatives():
     random = np.random.default_rng(0)
     scores = random.normal(size=200_000)
-    labels = random.random(len(scores)) < sigmoid(1.5 * scores - 5)
+    labels = random.random(len(scores)) < expit(1.5 * scores - 5)
     kept = labels | (random.random(len(scores)) < 0.1)
     found = Calibration.fit(scores[kept], labels[kept], np.where(labels, 1, 10.0)[kept])
     assert (found.slope, found.intercept) == pytest.approx((1.5, -5), abs=0.08)

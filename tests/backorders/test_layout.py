@@ -63,5 +63,5 @@ def test_huge_values_stay_finite():
 @pytest.mark.parametrize("copies", [1, 100])
 def test_categories_get_the_same_codes_in_small_and_large_tables(copies):
     builder = FeatureBuilder(Layout([], {"plant": ["b", "a"]}, BackorderRoles(), {}))
-    raw = builder.read(Rows.from_arrow(pa.table({"Plant": ["a", None, "new", "B"] * copies})))
+    raw = builder.read(Rows(pa.table({"Plant": ["a", None, "new", "B"] * copies})))
     np.testing.assert_array_equal(raw[:, 0], [1, np.nan, 2, 0] * copies)

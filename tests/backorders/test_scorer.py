@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from scipy.special import logit
 
 from app.backorders.analysis import ANALYSIS
-from app.backorders.calibration import logit
 from app.backorders.schemas import EXAMPLE_RECORD, BackorderOptions, BackorderPrediction
 from app.errors import InvalidInput
 from app.tables import Rows, to_records

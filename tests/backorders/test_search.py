@@ -68,7 +68,7 @@ def test_the_best_of_the_leaderboard_is_served(searched):
 def test_every_learner_is_stored_exactly_and_explains_its_whole_score(searched, erp):
     model, predictors = searched
     builder = ANALYSIS.load(model).builder
-    features = builder.features(builder.read(Rows.from_arrow(erp.slice(0, 300))))
+    features = builder.features(builder.read(Rows(erp.slice(0, 300))))
     for name, predictor in predictors.items():
         loaded = stored_and_loaded(Predictor, predictor)
         scores, credit = loaded.score(features), loaded.contributions(features)

@@ -3,13 +3,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.clustering.naming import describe, rename
+from app.clustering.naming import compose, rename
 from app.errors import InvalidInput
+
+
+def describe(scores, features):
+    return compose(
+        scores, lambda row, i: f"{'high' if scores[row, i] > 0 else 'low'} {features[i]}"
+    )
 
 
 def test_labels_name_the_strongest_differences():
     scores = np.array([[0.5, -2, 1], [0.1, 0.1, np.nan]])
-    assert describe(scores, ["a", "unit_price", "c"]) == ["low unit price, high c", "typical"]
+    assert describe(scores, ["a", "unit price", "c"]) == ["low unit price, high c", "typical"]
 
 
 def test_groups_that_read_alike_say_how_they_differ():

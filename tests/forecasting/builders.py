@@ -78,6 +78,6 @@ def train(table, folder, spread=None, **options):
 
 def forecast(model, plan=(), **options):
     """The answer as a data frame, and its notes."""
-    rows = Rows.from_arrow(plan) if isinstance(plan, pa.Table) else Rows.from_records(list(plan))
+    rows = Rows(plan) if isinstance(plan, pa.Table) else Rows.from_records(list(plan))
     scored = ANALYSIS.load(model).score(rows, ForecastOptions(**options))
     return pa.table(dict(scored.columns)).to_pandas(), " ".join(scored.notes)

@@ -21,7 +21,7 @@ def letters(kind, codes):
     ],
 )
 def test_abc_follows_cumulative_value(values, expected):
-    rows, source = Rows.from_arrow(pa.table({"v": values})), SegmentationAbc(value="v")
+    rows, source = Rows(pa.table({"v": values})), SegmentationAbc(value="v")
     assert letters("abc", Abc.fit(source, abc_values(source, rows)).codes(rows)) == expected
 
 
@@ -32,7 +32,7 @@ def test_xyz_follows_the_variation_of_demand():
 
 
 def test_xyz_takes_ready_statistics():
-    rows = Rows.from_arrow(pa.table({"sd": [0.2, 0.8, 3, None], "mean": [0.1, 8, 4, 1]}))
+    rows = Rows(pa.table({"sd": [0.2, 0.8, 3, None], "mean": [0.1, 8, 4, 1]}))
     assert letters("xyz", Xyz(SegmentationXyz(variation="sd")).codes(rows)) == "XYZ-"
     assert letters("xyz", Xyz(SegmentationXyz(variation="sd", mean="mean")).codes(rows)) == "ZXY-"
 

@@ -58,7 +58,7 @@ def test_features_agree_with_pandas(small, train):
 def test_lines_in_memory_give_the_same_ledger(small, catalogue, tmp_path, count):
     lines = small.sales.slice(0, count)
     from_file = rolled_up(lines, tmp_path, catalogue)
-    in_memory, _ = tally(Rows.from_arrow(lines), COLUMNS, catalogue)
+    in_memory, _ = tally(Rows(lines), COLUMNS, catalogue)
     np.testing.assert_array_equal(in_memory.by_quarter(), from_file.by_quarter())
     np.testing.assert_array_equal(in_memory.traded, from_file.traded)
 
@@ -71,7 +71,7 @@ def test_anonymous_and_incomplete_lines(tmp_path, customers):
     table = pa.table({"s": [1, 1, 1, None], "d": days, "v": [1, 2, 4, 8], "c": customers})
     columns = {"store": "s", "date": "d", "sales": "v", "customer": "c"}
     catalogue = make_catalogue({}, {})
-    in_memory, _ = tally(Rows.from_arrow(table), columns, catalogue)
+    in_memory, _ = tally(Rows(table), columns, catalogue)
     for ledger in (in_memory, rolled_up(table, tmp_path, catalogue, columns)):
         assert (ledger.total("sales"), ledger.total("loyalty_sales")) == (3, 1)
 

@@ -14,7 +14,7 @@ LAST_QUARTER = pc.field("time") >= datetime(2024, 10, 1)
 
 
 def assign(model, rows, **options):
-    rows = Rows.from_records(rows) if isinstance(rows, list) else Rows.from_arrow(rows)
+    rows = Rows.from_records(rows) if isinstance(rows, list) else Rows(rows)
     scored = ANALYSIS.load(model).score(rows, StoreAssignOptions(**options))
     return pa.table(dict(scored.columns)).to_pylist(), scored.notes
 
@@ -37,7 +37,7 @@ def test_a_dataset_is_placed_as_a_body_is(model, chain, tmp_path, sticky, market
     if market:
         lines = lines.append_column("market", pa.repeat(market, len(lines)))
     file = TableFile.write(lines, tmp_path / "lines.parquet")
-    scored = ANALYSIS.score_dataset(model, file, StoreAssignOptions(sticky=sticky))
+    scored = ANALYSIS.load(model).score_file(file, StoreAssignOptions(sticky=sticky))
     assert pa.table(dict(scored.columns)).to_pylist() == assign(model, lines, sticky=sticky)[0]
 
 

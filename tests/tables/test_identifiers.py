@@ -9,7 +9,7 @@ UNIQUE = RANDOM.choice(100_000, 200, replace=False)
 
 
 def judge(name, values):
-    return is_identifier(Rows.from_arrow(pa.table({name: values})), name)
+    return is_identifier(Rows(pa.table({name: values})), name)
 
 
 @pytest.mark.parametrize(
@@ -46,13 +46,13 @@ def test_known_by_content():
 
 def test_the_best_identifier_tells_rows_apart():
     columns = {"index": range(200), "store_id": UNIQUE % 5, "qty": UNIQUE, "sku": UNIQUE}
-    assert find_identifier(Rows.from_arrow(pa.table(columns))) == "sku"
+    assert find_identifier(Rows(pa.table(columns))) == "sku"
     assert find_identifier(Rows.from_records([{"store_id": 4, "SKU": "A", "qty": 1}])) == "SKU"
-    assert find_identifier(Rows.from_arrow(pa.table({"qty": UNIQUE}))) is None
+    assert find_identifier(Rows(pa.table({"qty": UNIQUE}))) is None
 
 
 def test_a_first_column_of_long_unique_numbers_is_an_id_unless_named_as_a_measure():
     numbers = [100_000 + number**2 for number in range(40)]
     for first, is_id in {"StockItem": True, "Tuote": True, "revenue": False}.items():
-        rows = Rows.from_arrow(pa.table({first: numbers, "qty_sku": numbers, "Varenr": numbers}))
+        rows = Rows(pa.table({first: numbers, "qty_sku": numbers, "Varenr": numbers}))
         assert [is_identifier(rows, name) for name in rows.names] == [is_id, False, True]

@@ -136,7 +136,7 @@ def test_json_csv_and_parquet_bodies_give_the_same_values(records, style):
     order = "mdy" if style["day"].startswith("%m") else "dmy"
     options = ReadOptions(**options_for(style), date_order=order)
     spelt = [{name: spell(value, style) for name, value in record.items()} for record in records]
-    reference = Rows.from_arrow(table := pa.Table.from_pylist(records))
+    reference = Rows(table := pa.Table.from_pylist(records))
     for rows in (
         Rows.from_records(records),
         Rows.from_records(spelt, options),
@@ -157,7 +157,7 @@ def test_the_shortcut_for_clean_numbers_agrees_with_the_grammar(cells):
         # A space changes no value, and sends the batch through the full grammar.
         table = pa.table({"a": pa.array([cell + spare for cell in cells], pa.string())})
         with contextlib.suppress(InvalidInput):
-            return Rows.from_arrow(table).numbers(["a"])
+            return Rows(table).numbers(["a"])
 
     assert_array_equal(read(""), read(" "))
 

@@ -14,7 +14,7 @@ def rows(request):
     def rows(**columns):
         table = pa.table(columns)
         is_arrow = request.param == "arrow"
-        return Rows.from_arrow(table) if is_arrow else Rows.from_records(table.to_pylist())
+        return Rows(table) if is_arrow else Rows.from_records(table.to_pylist())
 
     return rows
 

@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from app import state
 from app.errors import InvalidInput
-from app.stores import analysis, sample, study
+from app.stores import sample, study, training
 from app.stores.analysis import ANALYSIS
 from app.stores.schemas import StoreClusteringRequest
 from app.stores.search import Market, Search
@@ -264,7 +264,7 @@ def test_a_market_too_small_for_the_minimum_is_refused_before_the_job(
     train, small, monkeypatch, quick_lines
 ):
     monkeypatch.setattr(study, "_QUICK_LINES", quick_lines)
-    monkeypatch.setattr(analysis, "conduct", None)
+    monkeypatch.setattr(training, "conduct", None)
     master = small.stores.set_column(1, "market", [["Isle"] * 10 + ["Main"] * 26])
     with pytest.raises(InvalidInput, match="from 10 eligible stores in market 'Isle'"):
         train({"stores": master}, min_cluster_size=5)

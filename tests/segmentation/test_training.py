@@ -6,9 +6,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from app.analysis import Inputs
 from app.errors import InvalidInput
-from app.segmentation.analysis import check_training
 from app.segmentation.sample import blobs, demo
 from app.segmentation.schemas import SegmentationRequest
+from app.segmentation.training import check
 from app.tables import TableFile
 
 
@@ -104,7 +104,7 @@ TABLE = {
 def test_faults_are_found_before_the_job(tmp_path, columns, options, message):
     file = TableFile.write(pa.table(columns), tmp_path / "skus.parquet")
     with pytest.raises(InvalidInput, match=message):
-        check_training(SegmentationRequest(dataset_id="d", **options), Inputs(datasets={"d": file}))
+        check(SegmentationRequest(dataset_id="d", **options), Inputs(datasets={"d": file}))
 
 
 def test_another_candidate_equals_a_search_for_it(segment, revise):

@@ -1,6 +1,6 @@
 """What a forecaster keeps in its folder: plain arrays, JSON and LightGBM's text."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,17 +9,17 @@ from app.forecasting.intervals import Intervals
 from app.forecasting.methods.boosting import Trees
 from app.forecasting.related import Relations
 from app.forecasting.timeline import Timeline
+from app.state import Stored
 
-FORECASTER = "forecaster.npz"
 LABELS = "labels.parquet"
-HISTORY = "history.npz"
-SELECTOR = "selector.npz"
 EXAMPLES = "examples.npz"
 
 
 @dataclass(frozen=True)
-class Forecaster:
+class Forecaster(Stored):
     """All that a forecast needs. Arrays have one row for each of `keys`."""
+
+    FILE = "forecaster.npz"
 
     timeline: Timeline
     origin: int
@@ -33,7 +33,7 @@ class Forecaster:
     """Positions in `fleet.METHOD_LABELS`."""
     regular_price: np.ndarray
     last_drivers: np.ndarray
-    promotion_scales: dict[str, float] = field(default_factory=dict)
+    promotion_scales: dict[str, float]
 
 
 @dataclass(frozen=True)

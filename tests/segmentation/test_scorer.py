@@ -4,7 +4,7 @@ import pytest
 
 from app.errors import InvalidInput
 from app.segmentation.sample import demo, product_master
-from app.segmentation.segmenter import Segmenter
+from app.segmentation.scorer import SegmentationScorer
 from app.tables import Rows
 
 MASTER = product_master(800)
@@ -12,13 +12,13 @@ OPTIONS = demo().request | {"categorical": ["family"]}
 
 
 def score(model, records):
-    return Segmenter.load(model).score(Rows.from_records(records))
+    return SegmentationScorer(model).score(Rows.from_records(records), None)
 
 
 def test_assignment_reproduces_training_in_any_batch(segment):
     model = segment(MASTER, **OPTIONS)
     expected = model.table("assignments").rename_columns({"sku": "id"}).to_pylist()
-    whole = Segmenter.load(model).score(Rows.from_arrow(MASTER))
+    whole = SegmentationScorer(model).score(Rows(MASTER), None)
     assert pa.table(whole.columns).to_pylist() == expected
     for row in (0, 411):
         record = {name.upper(): value for name, value in MASTER.to_pylist()[row].items()}
@@ -65,5 +65,5 @@ def test_a_missing_feature_is_an_error(segment):
 
 
 def test_no_rows_give_no_results(segment):
-    scored = Segmenter.load(segment(MASTER, **OPTIONS)).score(Rows.from_arrow(MASTER[:0]))
+    scored = SegmentationScorer(segment(MASTER, **OPTIONS)).score(Rows(MASTER[:0]), None)
     assert not any(len(column) for column in scored.columns.values())

@@ -4,19 +4,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from app import state
 from app.analysis import Scored, StoredModel
-from app.forecasting import fleet, planning, prices, stored
+from app.forecasting import fleet, prices
 from app.forecasting.fleet import LAST_RESORT, METHOD_LABELS, NOT_ON_SALE
 from app.forecasting.intervals import Predictions
 from app.forecasting.methods.boosting import Boosters
+from app.forecasting.model import LABELS, Forecaster
 from app.forecasting.panel import chunks
 from app.forecasting.periods import Plan
 from app.forecasting.planning import Planner
 from app.forecasting.records import rounded
 from app.forecasting.schemas import ForecasterRequest, ForecastOptions
-from app.forecasting.stored import Forecaster
-from app.tables import Rows, TableFile
+from app.tables import Rows, TableFile, take
 from app.wording import count_notes
 
 _CELLS_AT_ONCE = 50_000
@@ -25,13 +24,13 @@ _CELLS_AT_ONCE = 50_000
 class ForecastScorer:
     def __init__(self, model: StoredModel) -> None:
         self._columns = ForecasterRequest.model_validate(model.params).columns
-        self._model = own = state.load(Forecaster, model.folder / stored.FORECASTER)
+        self._model = own = Forecaster.load(model.folder)
         self._boosters = Boosters(own.trees)
-        labels = pq.read_table(model.folder / stored.LABELS)
-        self.planner = Planner(self._columns, own.timeline, own.origin, own.keys, labels)
+        labels = pq.read_table(model.folder / LABELS)
+        self._planner = Planner(self._columns, own.timeline, own.origin, own.keys, labels)
 
     def score(self, rows: Rows, options: ForecastOptions, /) -> Scored:
-        model, request = self._model, self.planner.read(rows, options.horizon)
+        model, request = self._model, self._planner.read(rows, options.horizon)
         series, steps = request.rows, np.arange(request.horizon)
         planned = request.drivers
         if planned is None:
@@ -56,7 +55,7 @@ class ForecastScorer:
         forecast, baseline = rounded(forecast.ravel()), rounded(baseline.ravel())
         each = np.repeat(np.arange(len(series)), len(steps))
         columns = {
-            **{name: planning.taken(values, each) for name, values in request.labels.items()},
+            **{name: take(values, each) for name, values in request.labels.items()},
             "date": pa.array(np.tile(model.timeline.dates(model.origin + steps), len(series))),
             "forecast": forecast,
             "lower": rounded(lower.ravel()),
@@ -66,6 +65,12 @@ class ForecastScorer:
             "method": pa.array(METHOD_LABELS).take(methods[each]),
         }
         return Scored(columns, notes)
+
+    def check_file(self, plan: TableFile, options: ForecastOptions, /) -> None:
+        self._planner.read(plan.read(), options.horizon)
+
+    def score_file(self, plan: TableFile, options: ForecastOptions, /) -> Scored:
+        return self.score(plan.read(), options)
 
     def _forecast(self, series: np.ndarray, drivers: np.ndarray) -> np.ndarray:
         model = self._model
@@ -79,12 +84,3 @@ class ForecastScorer:
             chosen = np.where(on_sale, methods, LAST_RESORT)
             found.append(fleet.deliver(by_method, chosen, on_sale[:, None])[0])
         return np.concatenate(found)
-
-
-def check_dataset(model: StoredModel, plan: TableFile, options: ForecastOptions) -> None:
-    ForecastScorer(model).planner.read(plan.read(), options.horizon)
-
-
-def score_dataset(model: StoredModel, plan: TableFile, options: ForecastOptions) -> Scored:
-    """Forecasts the series of a plan, by default up to its last date."""
-    return ForecastScorer(model).score(plan.read(), options)

@@ -1,21 +1,14 @@
 """The stored pipeline, which places SKUs in training and ever after."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from app import state
-from app.analysis import Scored, StoredModel
 from app.clustering.kmeans import nearest
 from app.parallel import on_threads
-from app.segmentation.classes import LETTERS, Abc, Xyz
+from app.segmentation.classes import Abc, Xyz
 from app.segmentation.features import Features, Skus
-from app.tables import Rows
-from app.wording import listing
-
-SEGMENTER_FILE = "segmenter.npz"
+from app.state import Stored
 
 
 @dataclass(frozen=True)
@@ -34,8 +27,10 @@ class Pipeline:
 
 
 @dataclass(frozen=True)
-class Segmenter:
+class Segmenter(Stored):
     """`centres`, `numbers`, `labels` and `reaches` have one entry a segment, in the same order."""
+
+    FILE = "segmenter.npz"
 
     pipeline: Pipeline
     centres: np.ndarray
@@ -46,43 +41,6 @@ class Segmenter:
     given_names: dict[int, str]
     highest_number: int
     """Over all versions, so that the number of a segment that has gone is not used again."""
-
-    @classmethod
-    def load(cls, model: StoredModel) -> "Segmenter":
-        return state.load(cls, model.folder / SEGMENTER_FILE)
-
-    def score(self, rows: Rows, _options: object = None, /) -> Scored:
-        features = self.pipeline.features
-        skus = features.read(rows)
-        positions, distances = place(features, self.centres, skus)
-        columns: dict[str, Any] = {
-            "id": self._ids(rows),
-            "segment": self.numbers[positions],
-            "label": self._labels[positions].tolist(),
-            "distance": distances,
-            "outlier": distances > self.reaches[positions],
-        }
-        notes = []
-        if (gaps := np.isnan(skus.numbers)).any():
-            names = [features.measures[i].name for i in np.flatnonzero(gaps.any(axis=0))]
-            notes.append(f"Gaps in {listing(names)} were filled with the training median.")
-        for name, classifier in self.pipeline.classifiers.items():
-            if absent := [column for column in classifier.columns if not rows.find(column)]:
-                columns[name] = [None] * len(rows)
-                notes.append(f"`{name}` is empty. To get it, also send {listing(absent)}.")
-            else:
-                columns[name] = LETTERS[name][classifier.codes(rows)].tolist()
-        return Scored(columns, notes)
-
-    def _ids(self, rows: Rows) -> Any:
-        for name in (self.pipeline.id_column, "id", "sku"):
-            if name and rows.find(name):
-                return rows.values(name)
-        return [None] * len(rows)
-
-    @cached_property
-    def _labels(self) -> np.ndarray:
-        return np.array(self.labels, dtype=object)
 
 
 def place(features: Features, centres: np.ndarray, skus: Skus) -> tuple[np.ndarray, np.ndarray]:

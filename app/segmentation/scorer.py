@@ -1,0 +1,42 @@
+"""Places SKUs in a stored model's segments."""
+
+from typing import Any
+
+import numpy as np
+
+from app.analysis import Scored, StoredModel
+from app.segmentation.classes import LETTERS
+from app.segmentation.model import Segmenter, place
+from app.segmentation.schemas import SegmentationAssignOptions
+from app.tables import Rows
+from app.wording import listing
+
+
+class SegmentationScorer:
+    def __init__(self, stored: StoredModel) -> None:
+        self._model = model = Segmenter.load(stored.folder)
+        self._features, self._classifiers = model.pipeline.features, model.pipeline.classifiers
+        self._labels = np.array(model.labels, dtype=object)
+
+    def score(self, rows: Rows, options: SegmentationAssignOptions, /) -> Scored:
+        model, features = self._model, self._features
+        skus = features.read(rows)
+        positions, distances = place(features, model.centres, skus)
+        columns: dict[str, Any] = {
+            "id": rows.ids(model.pipeline.id_column),
+            "segment": model.numbers[positions],
+            "label": self._labels[positions].tolist(),
+            "distance": distances,
+            "outlier": distances > model.reaches[positions],
+        }
+        notes = []
+        if (gaps := np.isnan(skus.numbers)).any():
+            names = [features.measures[i].name for i in np.flatnonzero(gaps.any(axis=0))]
+            notes.append(f"Gaps in {listing(names)} were filled with the training median.")
+        for name, classifier in self._classifiers.items():
+            if absent := [column for column in classifier.columns if not rows.find(column)]:
+                columns[name] = [None] * len(rows)
+                notes.append(f"`{name}` is empty. To get it, also send {listing(absent)}.")
+            else:
+                columns[name] = LETTERS[name][classifier.codes(rows)].tolist()
+        return Scored(columns, notes)

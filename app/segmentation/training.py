@@ -1,0 +1,110 @@
+"""The training job, from a product master to the best segmentation of a grid."""
+
+import numpy as np
+import pyarrow as pa
+
+from app.analysis import Fitted, Inputs, Run
+from app.clustering.indices import silhouettes
+from app.clustering.kmeans import kmeans
+from app.errors import InvalidInput
+from app.segmentation.classes import Abc, Xyz, abc_values, class_columns
+from app.segmentation.columns import Roles, choose_roles
+from app.segmentation.features import Skus, fit_features
+from app.segmentation.lineage import trace
+from app.segmentation.model import Pipeline
+from app.segmentation.schemas import (
+    SegmentationCandidate,
+    SegmentationRequest,
+)
+from app.segmentation.search import check_components, check_grid, search
+from app.segmentation.versions import Study, make_version
+from app.tables import Rows, TableFile
+
+# A table up to this size is read whole while the client waits, so that every fault is a 422.
+_QUICK_CELLS = 1_000_000
+
+
+def check(request: SegmentationRequest, inputs: Inputs) -> None:
+    file = inputs.datasets[request.dataset_id]
+    roles = _roles(request, file)
+    names = _needed_columns(request, roles, file)
+    if file.rows * len(names) <= _QUICK_CELLS:
+        rows = file.read(names)
+        _fit_pipeline(request, roles, rows)
+    else:
+        rows = next(file.batches(names))
+        if not roles.categories:
+            check_components(request, len(roles.measures))
+    if for_classes := class_columns(request):
+        rows.numbers(for_classes)
+
+
+def train(request: SegmentationRequest, run: Run) -> Fitted:
+    run.progress(0.0, "Reading the SKUs")
+    file = run.datasets[request.dataset_id]
+    roles = _roles(request, file)
+    study = _study(request, roles, file, run)
+    chosen = _best(study.grid.ranked(request.rank_by, request.min_segment_share))
+
+    run.progress(0.8, "Describing the segments")
+    ids = file.read([roles.id_column]) if roles.id_column else None
+    earlier = trace(run.previous, file, ids) if run.previous else None
+    return make_version(
+        study,
+        request,
+        chosen,
+        ids=pa.array(np.arange(1, file.rows + 1)) if ids is None else ids.table.column(0),
+        earlier=earlier,
+        names=earlier.segmenter.given_names if earlier else {},
+        folder=run.folder,
+    )
+
+
+def warm_up() -> None:
+    points = np.arange(8.0).reshape(4, 2)
+    silhouettes(points, [kmeans(points, 2, seed=0).labels])
+
+
+def _roles(request: SegmentationRequest, file: TableFile) -> Roles:
+    check_grid(request, file.rows)
+    return choose_roles(request, file)
+
+
+def _needed_columns(request: SegmentationRequest, roles: Roles, file: TableFile) -> list[str]:
+    for_classes = file.require(class_columns(request))
+    return list(dict.fromkeys(roles.measures + roles.categories + for_classes))
+
+
+def _fit_pipeline(
+    request: SegmentationRequest, roles: Roles, rows: Rows
+) -> tuple[Pipeline, Skus, list[str]]:
+    features, skus, notes = fit_features(rows, roles, request.tame_tails)
+    check_components(request, len(features.weights))
+    abc = Abc.fit(request.abc, abc_values(request.abc, rows)) if request.abc else None
+    xyz = Xyz(request.xyz) if request.xyz else None
+    return Pipeline(roles.id_column, features, abc, xyz), skus, roles.notes + notes
+
+
+def _study(request: SegmentationRequest, roles: Roles, file: TableFile, run: Run) -> Study:
+    rows = file.read(_needed_columns(request, roles, file))
+    pipeline, skus, notes = _fit_pipeline(request, roles, rows)
+    classes = {name: classifier.codes(rows) for name, classifier in pipeline.classifiers.items()}
+    values = np.fmax(abc_values(request.abc, rows), 0) if request.abc else None
+    grid = search(pipeline.features, skus, request, run.spread, run.progress)
+    if grid.silhouette_rows < len(skus):
+        notes.append(
+            f"Silhouettes come from a sample of {grid.silhouette_rows:,} SKUs "
+            "that represents every segment."
+        )
+    return Study(pipeline, grid, skus, classes, values, notes)
+
+
+def _best(ranked: list[SegmentationCandidate]) -> SegmentationCandidate:
+    if not ranked[0].rejected:
+        return ranked[0]
+    closest = max(ranked, key=lambda candidate: (candidate.sizes[-1], -candidate.k))
+    remedy = "Set `min_segment_share` to 0, try" if closest.sizes[-1] else "Try"
+    raise InvalidInput(
+        f"Every candidate was rejected. The closest had k = {closest.k}. {closest.rejected} "
+        f"{remedy} a smaller `k`, or use features in which more SKUs differ."
+    )

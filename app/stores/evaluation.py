@@ -1,0 +1,31 @@
+"""Measures how stores migrate between a stored model's clusters, on other sales."""
+
+from app.analysis import Inputs, Run
+from app.errors import InvalidInput
+from app.stores import variables
+from app.stores.schemas import StoreMarketMigration, StoreMigrationFindings, StoreMigrationRequest
+from app.stores.scorer import StoreScorer
+
+
+def check(request: StoreMigrationRequest, inputs: Inputs) -> None:
+    StoreScorer(inputs.model).check_lines(inputs.datasets[request.dataset_id])
+
+
+def evaluate(request: StoreMigrationRequest, run: Run) -> StoreMigrationFindings:
+    run.progress(0.1, "Placing the stores in each quarter")
+    scorer = StoreScorer(run.model)
+    clustering = scorer.clustering
+    ledger, recipe, notes = scorer.roll_up(run.datasets[request.dataset_id])
+    attributes = clustering.attributes.of(ledger.stores)
+    history = variables.history(ledger, recipe.weeks_per_date, attributes)
+    if not len(history.pairs()):
+        raise InvalidInput(
+            "The dataset has fewer than two consecutive whole quarters. Send a longer period."
+        )
+    markets = [
+        StoreMarketMigration(
+            market=name, migration=track.migration(clustering.markets[name].numbers)
+        )
+        for name, track in clustering.tracks(history).items()
+    ]
+    return StoreMigrationFindings(markets=markets, notes=notes)
