@@ -1,5 +1,6 @@
 """The API: every route, behind the middleware that answers errors and logs."""
 
+import gc
 import logging
 import threading
 from collections.abc import AsyncIterator
@@ -105,6 +106,8 @@ def _load_analyses(stopping: threading.Event) -> None:
     for kind in analyses.PACKAGES:
         if not stopping.wait(0.5):
             analyses.analysis(kind)
+            # Otherwise a request pauses whenever the collector walks the libraries' objects.
+            gc.freeze()
 
 
 def _tidy(stopping: threading.Event) -> None:

@@ -26,7 +26,7 @@ from app.forecasting import sample as demand
 from app.scoring.results import as_records
 from app.segmentation.sample import product_master
 from app.stores import sample as stores
-from app.tables import Rows, TableFile, to_records
+from app.tables import RecordRows, TableFile, to_records
 from benchmarks.harness import figure, main, measure, service
 from benchmarks.load import load
 from tests.stored import scoring_route
@@ -197,7 +197,7 @@ def _score(running, kind, model, scorer, table, count, **given):
         running.client.request("POST", path, content=body)
 
     def in_process():
-        rows = Rows.from_records(json.loads(body)["records"])
+        rows = RecordRows(json.loads(body)["records"])
         json.dumps(as_records(scorer.score(rows, options).columns), default=str)
 
     repeats = 1 if count > 1000 else 21
@@ -212,21 +212,32 @@ def _score(running, kind, model, scorer, table, count, **given):
 def rates(small):
     """The baseline is the rate of single backorder predictions."""
     with service() as running:
-        api, found = running.client, {}
+        api, cases = running.client, {}
         for kind in ("backorder", "segmentation", "store_clustering"):
             datasets, request, table = _problem(kind, SCALES["small" if small else "usual"])
             for name, dataset in datasets.items():
                 api.upload(dataset, name)
             model = api.train(routes(kind).prefix, request)
-            if kind == "store_clustering":
-                table = api.table(model["id"], "features")
             url = running.url + scoring_route(kind)[0].format(ref=model["name"])
-            found[kind] = (url, to_records(table.slice(0, 1))[0])
-        for kind, (url, record) in found.items():
-            api.request("POST", url, json={"records": [record]})
-            found[kind], _ = load(url, running.key, record, 2 if small else 8)
-    for kind, what in (("segmentation", "one SKU"), ("store_clustering", "one ready store row")):
-        figure(f"Assigning {what}", found[kind], found["backorder"], "at least 1", "a second")
+            tables = {"one SKU" if kind == "segmentation" else kind: table}
+            if kind == "store_clustering":
+                features, [market] = api.table(model["id"], "features"), model["result"]["markets"]
+                tables = {
+                    "one ready store row": features.select(
+                        ["store", "market", *market["variables"]]
+                    ),
+                    f"the same with all {features.num_columns} columns of `features`": features,
+                }
+            cases |= {what: (url, to_records(own.slice(0, 1))[0]) for what, own in tables.items()}
+        # In turns, so that a slow spell of the machine falls on all alike. The first warms up.
+        _, *rounds = [
+            {what: load(url, running.key, record, 2)[0] for what, (url, record) in cases.items()}
+            for _ in range(2 if small else 8)
+        ]
+    found = {what: statistics.median(each[what] for each in rounds) for what in cases}
+    baseline = found.pop("backorder")
+    for what, rate in found.items():
+        figure(f"Assigning {what}", rate, baseline, "at least 1", "a second")
 
 
 def lists(small):
@@ -265,7 +276,7 @@ def start(small):
 
     figure("shelfwise --help", statistics.median(seconds(show_help) for _ in range(5)), target=0.3)
     started = time.perf_counter()
-    with service():
+    with service(warm=False):
         figure("shelfwise serve to ready, on a new folder", time.perf_counter() - started, target=4)
 
 

@@ -20,13 +20,28 @@ DATA = Path(__file__).resolve().parents[2] / "shared/data"
 
 
 @contextmanager
-def service(env: Mapping[str, str] | None = None, *, worker: bool = True) -> Iterator[Service]:
-    """`shelfwise serve` on a temporary folder."""
+def service(
+    env: Mapping[str, str] | None = None, *, worker: bool = True, warm: bool = True
+) -> Iterator[Service]:
+    """`shelfwise serve` on a temporary folder. `warm` waits until it has loaded its libraries."""
     with (
         tempfile.TemporaryDirectory(prefix="shelfwise-benchmark-") as folder,
         running_service(Path(folder) / "data", env, worker=worker) as running,
     ):
+        while warm and busy_share(running, 1) > 0.15:
+            pass
         yield running
+
+
+def busy_share(running: Service, seconds: float) -> float:
+    """How much of one core the service uses over the next `seconds`."""
+
+    def used() -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in running.processes())
+
+    before = used()
+    time.sleep(seconds)
+    return (used() - before) / seconds
 
 
 @dataclass

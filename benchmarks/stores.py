@@ -17,7 +17,7 @@ from app.client import Client
 from app.stores import sample
 from app.stores.analysis import ANALYSIS
 from app.stores.schemas import StoreAssignOptions
-from app.tables import Rows, encode
+from app.tables import RecordRows, encode
 from benchmarks.harness import DATA, figure, main, measure, service
 from benchmarks.stores_peer import SALES, STORE, cluster_stores
 from tests.support.local import run_task
@@ -131,7 +131,7 @@ def planted(small: bool) -> None:
         row | {"time": row["time"].isoformat()} for row in chain.sales.slice(0, 16).to_pylist()
     ]
     for name, records in (("one ready store row", ready), ("16 sales lines", lines)):
-        score = partial(lambda sent: scorer.score(Rows.from_records(sent), options), records)
+        score = partial(lambda sent: scorer.score(RecordRows(sent), options), records)
         seconds = min(timeit.repeat(score, number=200, repeat=10)) / 200
         figure(f"Assigning {name}, without HTTP", seconds * 1e6, unit="µs")
 

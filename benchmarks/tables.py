@@ -20,7 +20,7 @@ import xlsxwriter
 
 from app.backorders.sample import inventory
 from app.limits import GIB, MIB
-from app.tables import Rows, encode
+from app.tables import RecordRows, encode
 from benchmarks.harness import figure, main, measure, service
 
 BYTES_IN_ROW = 87
@@ -191,7 +191,7 @@ def formats(small: bool) -> None:
 
 
 def type_records(batch: list[dict[str, float | str]], names: list[str]) -> None:
-    Rows.from_records(batch).numbers(names)
+    RecordRows(batch).numbers(names)
 
 
 def records(small: bool) -> None:

@@ -16,7 +16,7 @@ from app.forecasting import sample as forecasting
 from app.scoring.results import as_records
 from app.segmentation.sample import product_master
 from app.stores import sample as stores
-from app.tables import ReadOptions, Rows, encode, read_bytes
+from app.tables import ReadOptions, RecordRows, encode, read_bytes
 from tests.support.local import run_task
 
 
@@ -110,7 +110,7 @@ def test_json_csv_and_parquet_bodies_score_identically(trained, data):
     records = [row for index in chosen[:4] for row in groups[index]]
     records[0] = records[0] | dict.fromkeys(data.draw(st.sets(st.sampled_from(optional))))
     table = pa.Table.from_pylist(records)
-    expected = score(Rows.from_records(msgspec.json.decode(msgspec.json.encode(records))))
+    expected = score(RecordRows(msgspec.json.decode(msgspec.json.encode(records))))
     german = ReadOptions(decimal=",", date_order="dmy")
 
     assert score(read_bytes(encode(table, "parquet"))[0]) == expected

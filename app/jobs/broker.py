@@ -34,11 +34,9 @@ def celery() -> Celery:
         broker_connection_retry_on_startup=True,
         broker_channel_error_retry=True,
     )
-    if _sqlite_file():
-        from kombu.transport.sqlalchemy import Transport
-
-        # The default is a second, and as a transport option this raises.
-        Transport.polling_interval = 0.04
+    if file := _sqlite_file():
+        app.conf.broker_url = f"sqlite:///{file}"
+        app.conf.broker_transport = "app.jobs.sqlite_transport:Transport"
     else:
         app.conf.broker_transport_options = {"socket_timeout": 5, "socket_connect_timeout": 2}
     return app

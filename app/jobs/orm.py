@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db import Base, now
@@ -15,7 +15,7 @@ class Work(Base):
     __abstract__ = True
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    state: Mapped[str] = mapped_column(default="queued", index=True)
+    state: Mapped[str] = mapped_column(default="queued")
     # Rises with every claim and conditions every write, so that an old holder changes nothing.
     attempt: Mapped[int] = mapped_column(default=0)
     # The attempts that count towards giving up; a clean shutdown is not one of them.
@@ -28,7 +28,11 @@ class Work(Base):
 
 class JobRow(Work):
     __tablename__ = "jobs"
-    __table_args__ = (UniqueConstraint("key_id", "idempotency_key"),)
+    __table_args__ = (
+        UniqueConstraint("key_id", "idempotency_key"),
+        # Lists are filtered by one of these, newest first.
+        *(Index(None, column, "id") for column in ("state", "kind", "schedule_id", "owner")),
+    )
 
     kind: Mapped[str]
     request: Mapped[dict[str, Any]]
@@ -61,6 +65,7 @@ class PartRow(Work):
     """A piece of a large job, which any worker may take. It is deleted when the job ends."""
 
     __tablename__ = "parts"
+    __table_args__ = (Index(None, "state"),)
 
     job_id: Mapped[str] = mapped_column(ForeignKey(JobRow.id), index=True)
     function: Mapped[str]

@@ -100,7 +100,7 @@ async def wait_for(job: Job, prefer: str | None, caller: Caller) -> Job:
         if shutting_down.is_set():
             break
         # Often enough to add a few percent to the wait, and no more.
-        await asyncio.sleep(min(0.015 + waited / 30, 0.25))
+        await asyncio.sleep(min(0.005 + waited / 30, 0.25))
         try:
             job = await run_in_threadpool(find_job, job.id, caller)
         except Exception as error:

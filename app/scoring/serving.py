@@ -18,7 +18,8 @@ from app.registry.versions import look_up_model, require_kind
 from app.schemas import validated
 from app.scoring.results import as_records, as_table
 from app.scratch import scratch
-from app.tables import Format, ReadOptions, Rows, encode, read_bytes
+from app.tables import Format, ReadOptions, RecordRows, Rows, encode, read_bytes
+from app.tables.options import NO_OPTIONS
 from app.web.bodies import is_form, parse_json, read_body, receive_file, refuse_past
 from app.web.downloads import MEDIA_TYPES, json_response
 from app.web.recent import Recent
@@ -30,7 +31,6 @@ _INLINE_RECORDS = 16
 # A CSV header may also start with a bracket, as in `[SKU],[Price]`.
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[][{"])')
 _READ_OPTIONS = frozenset(ReadOptions.model_fields)
-_NO_READ_OPTIONS = ReadOptions()
 _SEND_RECORDS = 'Send {"records": [{"column": value}]}, or a table file as the body.'
 
 
@@ -73,7 +73,7 @@ class ScoringEndpoint:
             question = await run_in_threadpool(self._read, body, given)
         else:
             question = self._read(body, given)
-            if len(question.rows) <= _INLINE_RECORDS and question.options == self._defaults:
+            if len(question.rows) <= _INLINE_RECORDS and question.options is self._defaults:
                 return _respond(model, question, accept)
         return await run_in_threadpool(_respond, model, question, accept)
 
@@ -88,13 +88,15 @@ class ScoringEndpoint:
             refuse_past("max_json_bytes", len(body))
             records, in_body = self._read_json(body)
             given |= in_body
-        how = {name: given.pop(name) for name in _READ_OPTIONS.intersection(given)}
-        read_options = validated(ReadOptions, how) if how else _NO_READ_OPTIONS
-        options = validated(self.options, given)
+        read_options, options = NO_OPTIONS, self._defaults
+        if given:
+            how = {name: given.pop(name) for name in _READ_OPTIONS.intersection(given)}
+            read_options, asked = validated(ReadOptions, how), validated(self.options, given)
+            options = options if asked == options else asked
         if records is None:
             rows, notes = read_bytes(body, read_options)
         else:
-            rows, notes = Rows.from_records(records, read_options), []
+            rows, notes = RecordRows(records, read_options), []
         if len(rows) > limits().max_records:
             raise TooLarge(
                 f"The request has {len(rows):,} records, and the limit is "

@@ -1,26 +1,19 @@
 """From a SKU's columns to a point in the space where distances are measured."""
 
-import math
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 
-from app.errors import InvalidInput
 from app.segmentation import tails
-from app.segmentation.columns import Roles
 from app.tables import Rows
-from app.wording import listing, quote
 
 # Two categories then differ by 0.71, a little less than the two ends of a numeric feature. That
 # is enough to shape the segments, while a long list of categories cannot drown the measures.
 CATEGORY_HEIGHT = 0.5
-_MOST_LEVELS = 30
-_MANY_ZEROS = 0.1
-_SHAPE_ROWS = 50_000
-_CHUNK_ROWS = 16_384
+CHUNK_ROWS = 16_384
 # Far beyond any measure, yet safe to square. Some exports write 1e308 for "unknown".
 LARGEST = 1e50
 
@@ -40,7 +33,7 @@ class Skus:
 
     def chunks(self) -> Iterator["Skus"]:
         """Pieces whose points fit the processor's cache."""
-        return (self[first : first + _CHUNK_ROWS] for first in range(0, len(self), _CHUNK_ROWS))
+        return (self[first : first + CHUNK_ROWS] for first in range(0, len(self), CHUNK_ROWS))
 
 
 @dataclass(frozen=True)
@@ -82,101 +75,35 @@ class Features:
         return np.array([measure.weight for measure in self.measures] + levels)
 
     def read(self, rows: Rows) -> Skus:
-        return self.skus(rows, _read_numbers(rows, [measure.name for measure in self.measures]))
+        return self.skus(rows, rows.numbers([measure.name for measure in self.measures]))
 
     def skus(self, rows: Rows, numbers: np.ndarray) -> Skus:
         """For a caller that has already read the measures. It gives up `numbers`."""
-        for position, measure in enumerate(self.measures):
-            for unknown in measure.unknowns:
-                numbers[numbers[:, position] == unknown, position] = np.nan
+        _tidy(numbers, self._unknowns)
         return Skus(numbers, _read_codes(rows, self.categories))
 
     def points(self, skus: Skus) -> np.ndarray:
-        return self.capped(self.uncapped_points(skus))
-
-    def capped(self, points: np.ndarray) -> np.ndarray:
-        return np.minimum(np.maximum(points, 0), self.weights)
+        points = self.uncapped_points(skus)
+        return points.clip(0, self.weights, out=points)
 
     def uncapped_points(self, skus: Skus) -> np.ndarray:
         """Values beyond the fitted range land outside 0..weight."""
-        medians, logged, knees, lows, slopes = self._scaling
-        points = np.where(np.isnan(skus.numbers), medians, skus.numbers)
-        if len(logged):
-            points[:, logged] = tails.compress(points[:, logged], knees)
-        points -= lows
-        points *= slopes
-        if not self.categories:
-            return points
-        levels = [
-            (codes[:, None] == np.arange(len(category.levels))) * category.weight * CATEGORY_HEIGHT
-            for category, codes in zip(self.categories, skus.codes.T, strict=True)
-        ]
-        return np.hstack([points, *levels])
+        return _scale(skus.numbers, skus.codes, self._scaling, self._first_levels, self.weights)
 
     @cached_property
-    def _scaling(self) -> tuple[np.ndarray, ...]:
-        knees = np.array([measure.knee for measure in self.measures])
-        return (
-            np.array([measure.median for measure in self.measures]),
-            np.flatnonzero(knees),
-            knees[knees > 0],
-            np.array([measure.low for measure in self.measures]),
-            np.array([measure.weight / (measure.high - measure.low) for measure in self.measures]),
-        )
+    def _unknowns(self) -> np.ndarray:
+        """Pairs of a measure's position and a value that stands for a gap in it."""
+        pairs = [(at, value) for at, own in enumerate(self.measures) for value in own.unknowns]
+        return np.array(pairs, float).reshape(-1, 2)
 
+    @cached_property
+    def _scaling(self) -> np.ndarray:
+        steps = [(m.median, m.knee, m.low, m.weight / (m.high - m.low)) for m in self.measures]
+        return np.array(steps, float).reshape(-1, 4)
 
-@dataclass
-class _Findings:
-    """The columns that needed each treatment."""
-
-    constant: list[str] = field(default_factory=list)
-    placeholders: list[str] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)
-    zeros: list[str] = field(default_factory=list)
-    logged: list[str] = field(default_factory=list)
-    extremes: list[str] = field(default_factory=list)
-    others: list[str] = field(default_factory=list)
-
-    def notes(self) -> list[str]:
-        notes = {
-            "Dropped as constant: {}.": self.constant,
-            "Placeholders for unknown values count as gaps in {}.": self.placeholders,
-            "Gaps were filled (imputed) with the median in {}.": self.gaps,
-            "Zeros were taken at face value in {}. Where they stand for unknown values, "
-            "name the column in `zero_means_missing`.": self.zeros,
-            "Heavy tails were tamed by a logarithmic scale in {}.": self.logged,
-            "Extreme values were capped in {}.": self.extremes,
-            f"Blanks, and values beyond the {_MOST_LEVELS} commonest, count as one group "
-            "in {}.": self.others,
-        }
-        return [note.format(", ".join(columns)) for note, columns in notes.items() if columns]
-
-
-def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, Skus, list[str]]:
-    """Also returns `rows` as the features read them, and notes on what was done to the columns."""
-    numbers = _read_numbers(rows, roles.measures)
-    findings = _Findings()
-    measures = [
-        _fit_measure(name, values, roles, tame_tails, findings)
-        for name, values in zip(roles.measures, numbers.T, strict=True)
-    ]
-    categories = [_fit_category(name, rows, roles, findings) for name in roles.categories]
-    features = Features(list(filter(None, measures)), list(filter(None, categories)))
-    constant = [name for name in roles.measures + roles.categories if name not in features.names]
-    if not features.names:
-        raise InvalidInput(
-            f"Every SKU has the same value in {listing(constant)}, so there is nothing to segment. "
-            "Use columns in which the SKUs differ."
-        )
-    if constant:
-        findings.constant = [quote(name) for name in constant]
-        numbers = np.ascontiguousarray(numbers[:, [bool(measure) for measure in measures]])
-    return features, features.skus(rows, numbers), findings.notes()
-
-
-def _read_numbers(rows: Rows, names: list[str]) -> np.ndarray:
-    numbers = rows.numbers(names)
-    return numbers.clip(-LARGEST, LARGEST, out=numbers)
+    @cached_property
+    def _first_levels(self) -> np.ndarray:
+        return np.cumsum([len(self.measures), *(len(c.levels) for c in self.categories)])
 
 
 def _read_codes(rows: Rows, categories: list[Category]) -> np.ndarray:
@@ -187,65 +114,32 @@ def _read_codes(rows: Rows, categories: list[Category]) -> np.ndarray:
     return codes
 
 
-def _fit_measure(
-    name: str, values: np.ndarray, roles: Roles, tame_tails: bool, findings: _Findings
-) -> Measure | None:
-    ordered = np.sort(values)
-    known = ordered[: ordered.searchsorted(np.nan)]
-    unknowns = tails.placeholders(known) if tame_tails else []
-    findings.placeholders += [f"{quote(name)} ({value:.0f})" for value in unknowns]
-    if name in roles.zero_means_missing:
-        unknowns.append(0.0)
-    if unknowns:
-        known = known[~np.isin(known, unknowns)]
-    # Scaling would blow up the rounding noise of a computed constant to the whole range.
-    if not len(known) or math.isclose(known[0], known[-1], rel_tol=1e-12, abs_tol=1e-30):
-        return None
-    median = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
-    if len(known) < len(values):
-        findings.gaps.append(f"{quote(name)} ({len(values) - len(known):,})")
-    zeros = np.count_nonzero(known == 0)
-    flag = bool(zeros and zeros + np.count_nonzero(known == 1) == len(known))
-    if zeros > _MANY_ZEROS * len(known) and known[0] == 0 and not flag:
-        findings.zeros.append(f"{quote(name)} ({zeros / len(known):.0%})")
-
-    # Evenly spaced order statistics have the shape of the whole column.
-    stride = -(-len(known) // _SHAPE_ROWS)
-    knee = tails.log_knee(known[stride // 2 :: stride]) if tame_tails else 0.0
-    scaled = tails.compress(known, knee) if knee else known
-    first, end = 0, len(known)
-    if tame_tails:
-        floor, ceiling = tails.fences(scaled[stride // 2 :: stride])
-        first, end = int(scaled.searchsorted(floor)), int(scaled.searchsorted(ceiling, "right"))
-    if extreme := len(known) - (end - first):
-        findings.extremes.append(
-            f"{quote(name)} ({extreme:,} outside {known[first]:,.6g} to {known[end - 1]:,.6g})"
-        )
-    if knee:
-        findings.logged.append(quote(name))
-    return Measure(
-        name=name,
-        weight=roles.weights.get(name, 1.0),
-        unknowns=unknowns,
-        median=median,
-        knee=knee,
-        low=float(scaled[first]),
-        high=float(scaled[end - 1]),
-        flag=flag,
-    )
+@njit(cache=True, nogil=True)
+def _tidy(numbers: np.ndarray, unknowns: np.ndarray) -> None:
+    for row in numbers:
+        for at in range(len(row)):
+            if abs(row[at]) > LARGEST:
+                row[at] = np.copysign(LARGEST, row[at])
+        for pair in unknowns:
+            if row[int(pair[0])] == pair[1]:
+                row[int(pair[0])] = np.nan
 
 
-def _fit_category(name: str, rows: Rows, roles: Roles, findings: _Findings) -> Category | None:
-    counts = Counter(rows.keys(name))
-    if len(counts) < 2:
-        return None
-    present = sorted((key for key in counts if key is not None), key=lambda k: (-counts[k], k))
-    if counts[present[0]] == 1:
-        raise InvalidInput(
-            f"No two SKUs share a value of {quote(name)}, so it cannot group them. "
-            "Take it out of `features` and `categorical`."
-        )
-    levels = present[:_MOST_LEVELS]
-    if others := len(rows) - sum(counts[level] for level in levels):
-        findings.others.append(f"{quote(name)} ({others:,} SKUs)")
-    return Category(name, roles.weights.get(name, 1.0), levels)
+@njit(cache=True, nogil=True)
+def _scale(
+    numbers: np.ndarray,
+    codes: np.ndarray,
+    scaling: np.ndarray,
+    first_levels: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    points = np.zeros((len(numbers), len(weights)))
+    for row in range(len(points)):
+        for at in range(len(scaling)):
+            median, knee, low, slope = scaling[at]
+            value = median if np.isnan(numbers[row, at]) else numbers[row, at]
+            points[row, at] = ((tails.compress(value, knee) if knee else value) - low) * slope
+        for at, code in enumerate(codes[row]):
+            if code >= 0:
+                points[row, first_levels[at] + code] = weights[first_levels[at] + code]
+    return points

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
-from app.clustering.kmeans import nearest
 from app.parallel import on_threads
 from app.segmentation.classes import Abc, Xyz
-from app.segmentation.features import Features, Skus
+from app.segmentation.features import CHUNK_ROWS, Features, Skus
 from app.state import Stored
+from app.tables import RecordRows
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,35 @@ def place(features: Features, centres: np.ndarray, skus: Skus) -> tuple[np.ndarr
     """
 
     def place_chunk(chunk: Skus) -> tuple[np.ndarray, np.ndarray]:
-        points = features.uncapped_points(chunk)
-        positions = nearest(features.capped(points), centres)[0]
-        points -= centres[positions]
-        return positions, np.sqrt(np.einsum("ij,ij->i", points, points))
+        return _place(features.uncapped_points(chunk), features.weights, centres)
 
-    chunks = list(skus.chunks())
-    if len(chunks) <= 1:
+    if len(skus) <= CHUNK_ROWS:
         return place_chunk(skus)
-    positions, distances = zip(*on_threads(place_chunk, chunks), strict=True)
+    positions, distances = zip(*on_threads(place_chunk, skus.chunks()), strict=True)
     return np.concatenate(positions), np.concatenate(distances)
+
+
+@njit(cache=True, nogil=True)
+def _place(
+    points: np.ndarray, caps: np.ndarray, centres: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    positions, distances = np.zeros(len(points), np.int64), np.zeros(len(points))
+    for row, point in enumerate(points):
+        least = np.inf
+        for position, centre in enumerate(centres):
+            capped = uncapped = 0.0
+            for at in range(len(point)):
+                capped += (min(max(point[at], 0.0), caps[at]) - centre[at]) ** 2
+                uncapped += (point[at] - centre[at]) ** 2
+            if capped < least:
+                least, positions[row], distances[row] = capped, position, np.sqrt(uncapped)
+    return positions, distances
+
+
+def warm_up_placing() -> None:
+    """Loads the compiled code, or on a new installation compiles it."""
+    features = Features([], [])
+    place(features, np.zeros((1, 0)), features.read(RecordRows([{}])))
 
 
 def outlier_reaches(

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.analysis import Scored, StoredModel
 from app.segmentation.classes import LETTERS
-from app.segmentation.model import Segmenter, place
+from app.segmentation.model import Segmenter, place, warm_up_placing
 from app.segmentation.schemas import SegmentationAssignOptions
 from app.tables import Rows
 from app.wording import listing
@@ -16,7 +16,8 @@ class SegmentationScorer:
     def __init__(self, stored: StoredModel) -> None:
         self._model = model = Segmenter.load(stored.folder)
         self._features, self._classifiers = model.pipeline.features, model.pipeline.classifiers
-        self._labels = np.array(model.labels, dtype=object)
+        # So that the first record does not hold up the event loop.
+        warm_up_placing()
 
     def score(self, rows: Rows, options: SegmentationAssignOptions, /) -> Scored:
         model, features = self._model, self._features
@@ -25,12 +26,12 @@ class SegmentationScorer:
         columns: dict[str, Any] = {
             "id": rows.ids(model.pipeline.id_column),
             "segment": model.numbers[positions],
-            "label": self._labels[positions].tolist(),
+            "label": [model.labels[position] for position in positions.tolist()],
             "distance": distances,
             "outlier": distances > model.reaches[positions],
         }
         notes = []
-        if (gaps := np.isnan(skus.numbers)).any():
+        if np.count_nonzero(gaps := np.isnan(skus.numbers)):
             names = [features.measures[i].name for i in np.flatnonzero(gaps.any(axis=0))]
             notes.append(f"Gaps in {listing(names)} were filled with the training median.")
         for name, classifier in self._classifiers.items():

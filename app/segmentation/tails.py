@@ -7,6 +7,7 @@ the shape of the rest.
 import re
 
 import numpy as np
+from numba.extending import register_jitable
 
 _TAIL_SHARE = 0.01
 _HEAVY_SKEW = 2.5
@@ -58,7 +59,8 @@ def log_knee(values: np.ndarray) -> float:
     return float(median if both_signs else tenth)
 
 
-def compress(values: np.ndarray, knee: np.ndarray | float) -> np.ndarray:
+@register_jitable
+def compress(values: np.ndarray, knee: float) -> np.ndarray:
     """A logarithm above `knee` that passes smoothly through zero and negative values."""
     return np.arcsinh(values / knee)
 

@@ -9,9 +9,10 @@ from app.clustering.kmeans import kmeans
 from app.errors import InvalidInput
 from app.segmentation.classes import Abc, Xyz, abc_values, class_columns
 from app.segmentation.columns import Roles, choose_roles
-from app.segmentation.features import Skus, fit_features
+from app.segmentation.features import Skus
+from app.segmentation.fitting import fit_features
 from app.segmentation.lineage import trace
-from app.segmentation.model import Pipeline
+from app.segmentation.model import Pipeline, warm_up_placing
 from app.segmentation.schemas import (
     SegmentationCandidate,
     SegmentationRequest,
@@ -63,6 +64,7 @@ def train(request: SegmentationRequest, run: Run) -> Fitted:
 def warm_up() -> None:
     points = np.arange(8.0).reshape(4, 2)
     silhouettes(points, [kmeans(points, 2, seed=0).labels])
+    warm_up_placing()
 
 
 def _roles(request: SegmentationRequest, file: TableFile) -> Roles:

@@ -5,8 +5,10 @@ that also sees each store's single quarters, and so learns which variables to tr
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numba import njit
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
@@ -67,7 +69,11 @@ class Classifier:
     svm: Svm | None
 
     def scores(self, points: np.ndarray) -> np.ndarray:
-        return points @ self.slopes + self.intercepts
+        return _score(points, self._slopes_by_cluster, self.intercepts)
+
+    @cached_property
+    def _slopes_by_cluster(self) -> np.ndarray:
+        return np.ascontiguousarray(self.slopes.T)
 
     def support(self, scores: np.ndarray) -> np.ndarray:
         """By store and cluster, summing to 1."""
@@ -76,6 +82,18 @@ class Classifier:
 
     def predict(self, points: np.ndarray) -> np.ndarray:
         return self.support(self.scores(points)).argmax(axis=1)
+
+
+@njit(cache=True, nogil=True)
+def _score(points: np.ndarray, slopes: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
+    """Unlike BLAS, it gives a store the same scores to the last bit, alone or in any batch."""
+    scores = np.zeros((len(points), len(intercepts)))
+    for row, point in enumerate(points):
+        for label, score in enumerate(intercepts):
+            for at, value in enumerate(point):
+                score += value * slopes[label, at]
+            scores[row, label] = score
+    return scores
 
 
 def fit_classifier(examples: Examples, labels: np.ndarray, kind: str, seed: int) -> Classifier:
@@ -96,7 +114,7 @@ def fit_classifier(examples: Examples, labels: np.ndarray, kind: str, seed: int)
     slopes, intercepts = regression.coef_.T, regression.intercept_
     if k == 2:
         slopes, intercepts = slopes * [-0.5, 0.5], intercepts * [-0.5, 0.5]
-    scores = examples.points @ slopes + intercepts
+    scores = _score(examples.points, np.ascontiguousarray(slopes.T), intercepts)
     noise = _noise(examples, labels, slopes)
     if kind == "svm":
         return Classifier(slopes, intercepts, noise, None, fit_svm(scores, labels))

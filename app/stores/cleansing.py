@@ -1,8 +1,10 @@
 """Percentiles, gaps, outliers, and variables that say nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
+from numba import njit
 
 from app.stores.variables import ratio
 
@@ -23,8 +25,13 @@ class Scale:
     seasonal: np.ndarray
     """For each quarter of the year, the usual value over that of the whole period."""
 
-    def apply(self, values: np.ndarray, seasons: np.ndarray | None = None) -> np.ndarray:
-        """Take the season out, fill gaps, cap and standardise.
+    def apply(
+        self,
+        values: np.ndarray,
+        seasons: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Take the season out, fill gaps, cap, standardise and weight.
 
         `seasons` weighs the four quarters of the year by their part in each row's figures.
         """
@@ -32,11 +39,26 @@ class Scale:
             values = values / np.nan_to_num(
                 ratio(seasons @ self.seasonal, seasons.sum(axis=1, keepdims=True)), nan=1
             )
-        filled = np.where(np.isnan(values), self.median, values)
-        return (np.minimum(np.maximum(filled, self.low), self.high) - self.mean) / self.deviation
+        return _standardise(np.ascontiguousarray(values, float), self._steps, weights)
 
     def only(self, positions: list[int]) -> "Scale":
-        return Scale(**{name: array[..., positions] for name, array in vars(self).items()})
+        return Scale(*(getattr(self, field.name)[..., positions] for field in fields(self)))
+
+    @cached_property
+    def _steps(self) -> np.ndarray:
+        return np.column_stack([self.median, self.low, self.high, self.mean, self.deviation])
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _standardise(values: np.ndarray, steps: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    scores = np.empty_like(values)
+    for row in range(len(values)):
+        for at, (median, low, high, mean, deviation) in enumerate(steps):
+            value = median if np.isnan(values[row, at]) else values[row, at]
+            scores[row, at] = (min(max(value, low), high) - mean) / deviation
+            if weights is not None:
+                scores[row, at] *= weights[at]
+    return scores
 
 
 def percentiles(values: np.ndarray) -> np.ndarray:

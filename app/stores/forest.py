@@ -158,11 +158,12 @@ def _vote(
     shares: np.ndarray,
 ) -> np.ndarray:
     support = np.zeros((len(inputs), shares.shape[1]))
+    vote = 1 / len(roots)
     for root in roots:
         for row in range(len(inputs)):
             node = root
             while children[node]:
                 node = children[node] + (inputs[row, features[node]] > thresholds[node])
             for label in range(shares.shape[1]):
-                support[row, label] += shares[node, label] / len(roots)
+                support[row, label] += vote * shares[node, label]
     return support

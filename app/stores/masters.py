@@ -9,7 +9,7 @@ import numpy as np
 from app.errors import InvalidInput
 from app.stores.schemas import StoreMaster, StoreProductMaster
 from app.stores.variables import Figures
-from app.tables import Rows, TableFile, is_identifier
+from app.tables import RecordRows, Rows, TableFile, is_identifier
 from app.wording import quote
 
 # A column with more values than this names places or people rather than kinds of store.
@@ -134,7 +134,7 @@ def _first_rows(keys: list[str | None], subject: str, notes: list[str]) -> dict[
 def _passes(
     file: TableFile, rows: Rows, name: str, accepted: Sequence[str | bool | int]
 ) -> list[bool]:
-    wanted = [Rows.from_records([{name: value}]) for value in accepted]
+    wanted = [RecordRows([{name: value}]) for value in accepted]
     if file.column(name).type == "boolean":
         passes = np.isin(rows.flags(name), [value.flags(name)[0] for value in wanted]).tolist()
     else:

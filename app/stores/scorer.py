@@ -1,7 +1,6 @@
 """Places stores in a stored model's clusters, from sales lines or from ready rows."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,21 +12,18 @@ from app.stores.chain import Recipe, gap_notes
 from app.stores.ledger import Ledger
 from app.stores.lines import check_types, first_lines, tally
 from app.stores.masters import indicator
-from app.stores.migration import stick
-from app.stores.model import Clustering, MarketModel
+from app.stores.model import Clustering
+from app.stores.placing import CURRENT, Source, place
 from app.stores.rollup import open_sales
 from app.stores.schemas import (
     StoreAssignOptions,
     StoreClusteringRequest,
 )
 from app.tables import Rows, TableFile, take
+from app.tables.rows import Values
 from app.wording import count_notes, quote
 
-_CURRENT = "current_cluster"
 _SHORT_WEEKS = 4
-
-# Gives the values of some variables for some of the stores, and the seasons that they cover.
-Source = Callable[[list[str], list[int]], tuple[np.ndarray, np.ndarray | None]]
 
 
 class StoreScorer:
@@ -42,6 +38,9 @@ class StoreScorer:
         self._levels = self.clustering.attributes.levels
         used = {name for market in self.clustering.markets.values() for name in market.space.names}
         self._from_sales = used - self._fixed
+        # Loads the compiled code now, so that no request waits for it.
+        for own in self.clustering.markets.values():
+            own.classifier.predict(own.space.points(own.space.scale.median[None]))
 
     def score(self, rows: Rows, options: StoreAssignOptions, /) -> Scored:
         if not len(rows):
@@ -54,7 +53,7 @@ class StoreScorer:
         ledger, firsts = tally(rows, columns, recipe.catalogue)
         ids = take(rows.values(columns["store"]), firsts)
         current = self._current(rows)[firsts] if options.sticky else None
-        markets = self._named_markets(rows, firsts.tolist())
+        markets = self._markets_of(ledger.stores, rows, firsts.tolist())
         lost = len(rows) - int(ledger.total("lines").sum())
         notes = count_notes({"Lines left out for having no store or no date": lost})
         notes += _ledger_notes(ledger)
@@ -75,11 +74,11 @@ class StoreScorer:
         ledger, recipe, notes = self.roll_up(file)
         key = self._columns["store"]
         ids = tables.identifiers(ledger.stores, file.column(key).type)
-        if extras := list(filter(None, map(file.find, [*self._market_columns, _CURRENT]))):
+        if extras := list(filter(None, map(file.find, [*self._market_columns, CURRENT]))):
             rows = first_lines(file, key, extras, ledger.stores)
         else:
             rows = Rows(pa.table({key: ids}))
-        markets = self._named_markets(rows, range(len(rows)))
+        markets = self._markets_of(ledger.stores, rows, range(len(rows)))
         current = self._current(rows) if options.sticky else None
         return self._score_ledger(ledger, recipe, ids, notes, markets, current)
 
@@ -122,9 +121,9 @@ class StoreScorer:
         self,
         ledger: Ledger,
         recipe: Recipe,
-        ids: Any,
+        ids: Values,
         notes: list[str],
-        markets: list[str | None] | None,
+        markets: list[str | None],
         current: np.ndarray | None,
     ) -> Scored:
         rates = variables.rates(ledger, recipe.weeks_per_date)
@@ -144,7 +143,8 @@ class StoreScorer:
 
     def _score_ready(self, rows: Rows, options: StoreAssignOptions) -> Scored:
         key = rows.find(self._columns["store"]) or rows.find("store")
-        stores: list[str | None] = rows.keys(key) if key else [None] * len(rows)
+        known = self.clustering.cluster_of
+        stores: list[str | None] = rows.keys(key, known) if key else [None] * len(rows)
 
         def source(names: list[str], at: list[int]) -> tuple[np.ndarray, None]:
             if names and self._fixed.isdisjoint(names) and not self._levels:
@@ -156,9 +156,8 @@ class StoreScorer:
 
         ids = rows.values(key) if key else stores
         current = self._current(rows) if options.sticky else None
-        return self._place(
-            stores, ids, self._named_markets(rows, range(len(rows))), current, source, []
-        )
+        markets = self._markets_of(stores, rows, range(len(stores)))
+        return self._place(stores, ids, markets, current, source, [])
 
     def _ready_column(self, rows: Rows, stores: Sequence[str | None], name: str) -> np.ndarray:
         """An attribute that the rows leave out comes from the store master."""
@@ -171,84 +170,56 @@ class StoreScorer:
             else indicator(rows.keys(column, {level}), level)
         )
 
-    def _named_markets(self, rows: Rows, at: Iterable[int]) -> list[str | None] | None:
-        column = next(filter(None, map(rows.find, self._market_columns)), None)
-        if column is None:
-            return None
-        named = rows.keys(column, self.clustering.markets)
-        markets: list[str | None] = []
-        for row in at:
-            name = named[row]
-            if name is not None and name not in self.clustering.markets:
-                name = self._markets.get(name.casefold())
-                if name is None:
-                    raise InvalidInput(
-                        f"Column {quote(column)} holds {quote(named[row])} in row {row + 1}, a "
-                        "market that the model lacks. Use one of: "
-                        f"{', '.join(self.clustering.markets)}."
-                    )
-            markets.append(name)
-        return markets
+    def _markets_of(
+        self, stores: Sequence[str | None], rows: Rows, at: Iterable[int]
+    ) -> list[str | None]:
+        """The market that each store's row names, or else the one that the model knows for it."""
+        known = self.clustering.market_of
+        for column in self._market_columns:
+            if spelt := rows.find(column):
+                named = rows.keys(spelt, self.clustering.markets)
+                return [
+                    self._market(name, spelt, row)
+                    if (name := named[row])
+                    else known.get(store or "")
+                    for store, row in zip(stores, at, strict=True)
+                ]
+        return [known.get(store or "") for store in stores]
+
+    def _market(self, name: str, column: str, row: int) -> str:
+        if name in self.clustering.markets:
+            return name
+        if name.casefold() in self._markets:
+            return self._markets[name.casefold()]
+        raise InvalidInput(
+            f"Column {quote(column)} holds {quote(name)} in row {row + 1}, a market that the "
+            f"model lacks. Use one of: {', '.join(self.clustering.markets)}."
+        )
 
     def _current(self, rows: Rows) -> np.ndarray:
-        return rows.numbers([_CURRENT])[:, 0] if rows.find(_CURRENT) else np.full(len(rows), np.nan)
+        return rows.numbers([CURRENT])[:, 0] if rows.find(CURRENT) else np.full(len(rows), np.nan)
 
     def _place(
         self,
         stores: Sequence[str | None],
-        ids: Any,
-        named_markets: list[str | None] | None,
+        ids: Values,
+        markets: list[str | None],
         current: np.ndarray | None,
         source: Source,
         notes: list[str],
     ) -> Scored:
-        clustering = self.clustering
-        markets = [clustering.market_of.get(store or "") for store in stores]
-        if named_markets:
-            markets = [named or known for named, known in zip(named_markets, markets, strict=True)]
+        fallback = self.clustering.fallback_market
         if self._market_columns and None in markets:
             notes.append(
-                f"Stores with no known market, placed as if in {clustering.fallback_market}: "
+                f"Stores with no known market, placed as if in {fallback}: "
                 f"{markets.count(None):,}. Send a {quote(self._market_columns[0])} column to "
                 "choose."
             )
-        placed = [market or clustering.fallback_market for market in markets]
-        members: dict[str, list[int]] = {}
-        for position, name in enumerate(placed):
-            members.setdefault(name, []).append(position)
-
-        clusters, confidence, gaps = np.empty(len(stores), dtype=np.int64), np.empty(len(stores)), 0
-        for name, at in members.items():
-            market = clustering.markets[name]
-            values, seasons = source(market.space.names, at)
-            gaps += int(np.count_nonzero(np.isnan(values)))
-            scores = market.classifier.scores(market.space.points(values, seasons))
-            support = market.classifier.support(scores)
-            labels = support.argmax(axis=1)
-            if current is not None:
-                known = np.array([clustering.current(stores[i], name) for i in at])
-                held = _labels_of(market, np.where(np.isnan(current[at]), known, current[at]))
-                labels = stick(market.classifier, scores, labels, held)
-            where = slice(None) if len(members) == 1 else at
-            clusters[where] = market.numbers[labels]
-            confidence[where] = support[np.arange(len(at)), labels]
-        notes += count_notes({"Values that were missing and took the market's median": gaps})
-        names = [
-            clustering.markets[market].names[cluster]
-            for market, cluster in zip(placed, clusters.tolist(), strict=True)
-        ]
-        columns = {"store": ids, "market": placed, "cluster": clusters, "label": names}
-        return Scored(columns | {"confidence": confidence}, notes)
-
-
-def _labels_of(market: MarketModel, clusters: np.ndarray) -> np.ndarray:
-    matches = clusters[:, None] == market.numbers
-    if (unknown := ~matches.any(axis=1) & (clusters != -1)).any():
-        raise InvalidInput(
-            f"Column {quote(_CURRENT)} holds {clusters[unknown][0]:g}, which is not a cluster of "
-            f"the store's market. Use one of {sorted(market.names)}, or leave it blank."
-        )
-    return np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
+        placed = [market or fallback for market in markets]
+        columns, gaps = place(self.clustering, stores, placed, current, source)
+        if gaps:
+            notes += count_notes({"Values that were missing and took the market's median": gaps})
+        return Scored({"store": ids, **columns}, notes)
 
 
 def _ledger_notes(ledger: Ledger) -> list[str]:

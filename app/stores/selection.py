@@ -45,7 +45,7 @@ class Space:
         return cls([], Scale(none, none, none, none, none, np.empty((4, 0))), none)
 
     def points(self, values: np.ndarray, seasons: np.ndarray | None = None) -> np.ndarray:
-        return self.scale.apply(values, seasons) * self.weights
+        return self.scale.apply(values, seasons, self.weights)
 
     def quarter_points(self, history: History) -> np.ndarray:
         """One for each cell that is present."""

@@ -5,6 +5,7 @@ from app.tables.identifiers import find_identifier, is_identifier
 from app.tables.options import ReadOptions
 from app.tables.profiling import Profile, profile
 from app.tables.reading import convert, read_bytes
+from app.tables.records import RecordRows
 from app.tables.rows import Rows, take
 from app.tables.survey import ColumnType
 from app.tables.writing import Format, encode, export, to_records
@@ -15,6 +16,7 @@ __all__ = [
     "Format",
     "Profile",
     "ReadOptions",
+    "RecordRows",
     "Rows",
     "TableFile",
     "convert",

@@ -86,6 +86,13 @@ def column_of(values: Sequence[Any]) -> pa.Array:
 
 
 def mixed_column(values: Sequence[Any]) -> pa.Array:
+    if set(map(type, values)) - {type(None)} in ({str}, {float}, {bool}):
+        encoded = pa.array(values).dictionary_encode()
+        return _mixed(encoded.dictionary.to_pylist()).take(encoded.indices)
+    return _mixed(values)
+
+
+def _mixed(values: Sequence[Any]) -> pa.Array:
     numbers = [
         value if type(value) in (int, float) and abs(value) < 10**EXACT_DIGITS else None
         for value in values

@@ -44,6 +44,7 @@ _POSITION = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """The form in which two spellings of a name are equal."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())

@@ -5,10 +5,9 @@ quicker than Arrow. Any other column goes through the typing that files get.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property, lru_cache
-from math import inf, nan
-from operator import itemgetter, methodcaller
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from app.limits import limits
 from app.tables.cells import FLAGS, MARKERS, are_flags, column_of
 from app.tables.keys import key_of
 from app.tables.names import LONGEST_NAME, check_width, fold
-from app.tables.options import ReadOptions
+from app.tables.options import NO_OPTIONS, ReadOptions
 from app.tables.parsing import TWO_WAY
 from app.tables.rows import Rows
 from app.tables.typed import Typist, cell_too_long
@@ -28,6 +27,8 @@ from app.wording import listing, quote
 
 _PLAIN = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,30})?")
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?", re.ASCII)
+_SPECIAL_WORDS = MARKERS.union(FLAGS)
+_FEW_RECORDS = 16
 _NUMERIC = {int, float, type(None)}
 _FLAG_NUMBERS = {
     spelling: float(flag)
@@ -55,10 +56,23 @@ def _spell(keys: tuple[str, ...]) -> dict[str, str]:
 _spellings_of = lru_cache(maxsize=64)(_spell)
 
 
-class Records(Rows):
+def _finite(values: list[Any]) -> NDArray[np.float64] | None:
+    """Numbers and gaps as an array, unless one is too large for it."""
+    try:
+        numbers = np.fromiter(values, np.float64, len(values))
+    except OverflowError:
+        return None
+    return None if np.isinf(numbers).any() else numbers
+
+
+class RecordRows(Rows):
+    """A key that a record lacks is an error once its column is read. A null is a gap."""
+
     _unit = "record"
 
-    def __init__(self, records: Sequence[Mapping[str, Any]], options: ReadOptions) -> None:
+    def __init__(
+        self, records: Sequence[Mapping[str, Any]], options: ReadOptions = NO_OPTIONS
+    ) -> None:
         self._records = records
         self._options = options
         self._first_row = 1
@@ -69,8 +83,8 @@ class Records(Rows):
 
     def _align(self) -> None:
         """Gives every record the first spelling of each key."""
-        first = self._records[0].keys()
-        if all(record.keys() == first for record in self._records):
+        first = list(self._records[0])
+        if all(list(record) == first for record in self._records):
             return
         known = self._spellings = dict(self._spellings)
         aligned = []
@@ -107,7 +121,21 @@ class Records(Rows):
     def numbers(self, names: Sequence[str]) -> NDArray[np.float64]:
         if len(self._records) == 1 and (row := self._one_record(names)) is not None:
             return np.array([row], np.float64)
+        if len(self._records) > 1 and (matrix := self._all_numbers(names)) is not None:
+            return matrix
         return super().numbers(names)
+
+    def _all_numbers(self, names: Sequence[str]) -> NDArray[np.float64] | None:
+        """Record by record, as they lie in memory, which is thrice as fast as column by column."""
+        keys = self.require(names)
+        if not _NUMERIC.issuperset(type(self._records[0].get(key)) for key in keys):
+            return None
+        try:
+            cells = [record[key] for record in self._records for key in keys]
+        except KeyError:
+            return None
+        numbers = _finite(cells) if _NUMERIC.issuperset(map(type, cells)) else None
+        return None if numbers is None else numbers.reshape(len(self), len(keys))
 
     def _one_record(self, names: Sequence[str]) -> list[float] | None:
         record = self._records[0]
@@ -143,13 +171,9 @@ class Records(Rows):
             read = _FLAG_NUMBERS if are_words else {text: self._plain(text) for text in texts}
             if None not in read.values():
                 return np.array([read.get(value) for value in values], np.float64)
-        elif kinds <= _NUMERIC or kinds <= {bool, type(None)}:
-            try:
-                numbers = np.array(values, np.float64)
-            except OverflowError:
-                numbers = np.array([inf])
-            if not np.isinf(numbers).any():
-                return numbers
+        are_plain = kinds <= _NUMERIC or kinds <= {bool, type(None)}
+        if are_plain and (numbers := _finite(values)) is not None:
+            return numbers
         return super()._numbers(name)
 
     def times(self, name: str) -> NDArray[np.datetime64]:
@@ -161,9 +185,25 @@ class Records(Rows):
                 pass
         return super().times(name)
 
+    def keys(self, name: str, among: Container[str] = ()) -> list[str | None]:
+        """Text that is spelt just as a model knows it needs no reading."""
+        cells = self._cells(name)
+        for cell in cells:
+            if type(cell) is not str or cell not in among:
+                return super().keys(name, among)
+        return cells
+
     def _keys(self, name: str) -> list[str | None]:
-        keys = [key_of(value) for value in self._cells(name)]
-        words = {key for key in keys if key and key.lower() not in MARKERS}
+        cells = self._short(name, self._cells(name))
+        # As keys of a dict, True would pass for 1, and a list would raise.
+        if len(cells) > _FEW_RECORDS and set(map(type, cells)) <= {str, int, type(None)}:
+            keys = list(map({cell: key_of(cell) for cell in set(cells)}.__getitem__, cells))
+        else:
+            keys = list(map(key_of, cells))
+        # One plain word shows that the column holds neither flags nor numbers.
+        if keys and keys[0] and not keys[0].isdecimal() and keys[0].lower() not in _SPECIAL_WORDS:
+            return keys
+        words = {key for key in set(keys) if key and key.lower() not in MARKERS}
         if all(word.lower() in FLAGS for word in words) and are_flags(words):
             return [key_of(FLAGS.get(key.lower())) if key else None for key in keys]
         if words and all(word.isdecimal() and word[0] != "0" for word in words - {"0"}):
@@ -175,14 +215,16 @@ class Records(Rows):
 
     def values(self, name: str) -> list[Any]:
         """An id is optional, so here a record may lack the key."""
-        return self._cells(name, required=False)
+        key = self._key(name)
+        return self._short(key, [record.get(key) for record in self._records])
 
-    def _cells(self, name: str, required: bool = True) -> list[Any]:
-        key = self._spellings.get(name) or self.find(name) or self.require([name])[0]
+    def _key(self, name: str) -> str:
+        return self._spellings.get(name) or self.find(name) or self.require([name])[0]
+
+    def _cells(self, name: str) -> list[Any]:
+        key = self._key(name)
         try:
-            values = list(
-                map(itemgetter(key) if required else methodcaller("get", key), self._records)
-            )
+            return [record[key] for record in self._records]
         except KeyError:
             number, record = next(
                 pair for pair in enumerate(self._records, 1) if key not in pair[1]
@@ -191,10 +233,12 @@ class Records(Rows):
                 f"Missing column: {quote(key)}, in record {number}, which has "
                 f"{listing(record) or 'no keys'}. Add it, with null if the value is unknown."
             ) from None
+
+    def _short(self, name: str, values: list[Any]) -> list[Any]:
         longest = limits().max_cell_length
-        for number, value in enumerate(values, 1):
+        for value in values:
             if type(value) is str and len(value) > longest:
-                raise cell_too_long(key, f"record {number}")
+                raise cell_too_long(name, f"record {values.index(value) + 1}")
         return values
 
     def _column(self, name: str) -> pa.Array:

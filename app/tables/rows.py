@@ -43,15 +43,6 @@ class Rows(Named):
         self._problems = problems or {}
         self._sent = sent or {}
 
-    @staticmethod
-    def from_records(
-        records: Sequence[Mapping[str, Any]], options: ReadOptions = NO_OPTIONS
-    ) -> "Rows":
-        """A key that a record lacks is an error once its column is read. A null is a gap."""
-        from app.tables.records import Records
-
-        return Records(records, options)
-
     def __len__(self) -> int:
         return int(self._table.num_rows)
 

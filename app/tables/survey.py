@@ -120,7 +120,8 @@ class Survey:
             if values is None:
                 continue
             if reading in MARKS and self._binary:
-                self._binary = bool(np.isin(known(values), (0, 1)).all())
+                numbers = known(values)
+                self._binary = bool(((numbers == 0) | (numbers == 1)).all())
             if reading in MARKS and reading not in self._fractional:
                 if has_fractions(values):
                     self._fractional.add(reading)

@@ -1,6 +1,7 @@
 """Tables as CSV, Parquet, xlsx and JSON records. No text ever becomes a formula."""
 
 import io
+import shutil
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
@@ -29,8 +30,11 @@ _HARMLESS = r"^(?:-|[+-]?[\d.,]+(?:[eE][+-]?\d+)?%?)$"
 
 
 def export(file: TableFile, format: Format, target: Path) -> None:
-    """Writes a stored table one row group at a time."""
+    """Writes a stored table in flat memory."""
     _check_size(file.rows, format)
+    if format == "parquet":
+        shutil.copyfile(file.path, target)
+        return
     with target.open("wb") as sink:
         _WRITERS[format](file.schema, (batch.table for batch in file.batches()), sink)
 
@@ -96,9 +100,7 @@ def _write_csv(schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) ->
 
 
 def _write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
-    with pq.ParquetWriter(sink, schema) as writer:
-        for table in tables:
-            writer.write_table(table)
+    pq.write_table(pa.concat_tables(tables), sink)
 
 
 def _write_xlsx(schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:

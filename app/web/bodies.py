@@ -62,7 +62,9 @@ async def read_body(request: Request, limit: str) -> bytes:
 
 def parse_json(body: bytes) -> Any:
     most = limits().max_json_depth
-    if body.count(b"{") + body.count(b"[") > most and _depth(body) > most:
+    # Finding the last bracket is far quicker than counting them, and settles a single record.
+    end = max(body.rfind(b"{"), body.rfind(b"[")) + 1
+    if body.count(b"{", 0, end) + body.count(b"[", 0, end) > most and _depth(body) > most:
         raise InvalidInput(f"The JSON is nested more than {most} levels deep. Send flat records.")
     try:
         return msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf"))
@@ -74,7 +76,9 @@ def parse_json(body: bytes) -> Any:
 
 def _depth(body: bytes) -> int:
     """How deep the brackets outside strings go, found without recursing into them."""
-    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
+    if b"\\" in body:
+        body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = body.translate(None, _NOT_STRUCTURE)
     brackets = re.sub(rb'"[^"]*"', b"", marks.replace(b'""', b""))
     steps = _STEP_IN_DEPTH[np.frombuffer(brackets, np.uint8)]
     return int(steps.cumsum(dtype=np.int32).max(initial=0))

@@ -5,7 +5,7 @@ import pytest
 from app.backorders import catalogue, sample
 from app.backorders.analysis import ANALYSIS
 from app.backorders.schemas import BackorderOptions
-from app.tables import Rows
+from app.tables import RecordRows, Rows
 from tests.support.local import run_task
 
 
@@ -36,7 +36,7 @@ def train_briefly(train, monkeypatch):
 @pytest.fixture(scope="session")
 def predict():
     def predict(model, rows, **options):
-        rows = Rows.from_records(rows) if isinstance(rows, list) else Rows(rows)
+        rows = RecordRows(rows) if isinstance(rows, list) else Rows(rows)
         return ANALYSIS.load(model).score(rows, BackorderOptions(**options)).columns
 
     return predict

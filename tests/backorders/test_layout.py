@@ -5,13 +5,13 @@ import pytest
 from app.backorders import roles
 from app.backorders.layout import FeatureBuilder, Layout
 from app.backorders.schemas import BackorderRoles
-from app.tables import Rows
+from app.tables import RecordRows, Rows
 
 
 def features(record, fills=None, **mapping):
     used = roles.complete(BackorderRoles(**mapping), list(record))
     builder = FeatureBuilder(Layout(list(record), {}, used, fills or {}))
-    [row] = builder.features(builder.read(Rows.from_records([record])))
+    [row] = builder.features(builder.read(RecordRows([record])))
     return dict(zip(builder.names, row, strict=True))
 
 

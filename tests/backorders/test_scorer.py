@@ -5,7 +5,7 @@ from scipy.special import logit
 from app.backorders.analysis import ANALYSIS
 from app.backorders.schemas import EXAMPLE_RECORD, BackorderOptions, BackorderPrediction
 from app.errors import InvalidInput
-from app.tables import Rows, to_records
+from app.tables import RecordRows, to_records
 
 
 def test_spelling_order_strings_and_extras_make_no_difference(inventory_model, predict):
@@ -59,7 +59,7 @@ def test_all_reasons_add_up_to_the_log_odds_less_a_constant(inventory, inventory
 
 
 def test_an_unknown_category_is_scored_with_a_note(erp, erp_model):
-    rows = Rows.from_records([to_records(erp.slice(0, 1))[0] | {"Vendor": "Newcomer"}])
+    rows = RecordRows([to_records(erp.slice(0, 1))[0] | {"Vendor": "Newcomer"}])
     scored = ANALYSIS.load(erp_model).score(rows, BackorderOptions())
     assert 0 < scored.columns["probability"][0] < 1
     assert "'Vendor'" in scored.notes[0]

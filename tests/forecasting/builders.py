@@ -10,7 +10,7 @@ from app.forecasting.methods.series import Series
 from app.forecasting.periods import Plan, Sales
 from app.forecasting.schemas import ForecastOptions
 from app.forecasting.timeline import Timeline
-from app.tables import Rows
+from app.tables import RecordRows, Rows
 from tests.support.local import run_task
 
 WEEKS = Timeline("week", 19_000)
@@ -78,6 +78,6 @@ def train(table, folder, spread=None, **options):
 
 def forecast(model, plan=(), **options):
     """The answer as a data frame, and its notes."""
-    rows = Rows(plan) if isinstance(plan, pa.Table) else Rows.from_records(list(plan))
+    rows = Rows(plan) if isinstance(plan, pa.Table) else RecordRows(list(plan))
     scored = ANALYSIS.load(model).score(rows, ForecastOptions(**options))
     return pa.table(dict(scored.columns)).to_pandas(), " ".join(scored.notes)

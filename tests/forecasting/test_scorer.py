@@ -83,8 +83,9 @@ import sys, pathlib
 from app.analysis import StoredModel
 from app.forecasting.analysis import ANALYSIS
 from app.tables import Rows
+from app.tables import RecordRows
 scorer = ANALYSIS.load(StoredModel.open(pathlib.Path(sys.argv[1])))
-scorer.score(Rows.from_records([]), ANALYSIS.scoring_options())
+scorer.score(RecordRows([]), ANALYSIS.scoring_options())
 sys.exit(bool({"statsforecast", "statsmodels", "holidays"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", script, model.folder]).returncode == 0

@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 from app.segmentation.classes import LETTERS, Abc, Xyz, abc_values
 from app.segmentation.schemas import SegmentationAbc, SegmentationXyz
-from app.tables import Rows
+from app.tables import RecordRows, Rows
 
 
 def letters(kind, codes):
@@ -27,7 +27,7 @@ def test_abc_follows_cumulative_value(values, expected):
 
 def test_xyz_follows_the_variation_of_demand():
     demand = [(10, 10, 10), (5, 15, None), (2, 18, None), (0, 0, 30), (0, 0, 0), (4, None, None)]
-    rows = Rows.from_records([dict(zip("abc", periods, strict=True)) for periods in demand])
+    rows = RecordRows([dict(zip("abc", periods, strict=True)) for periods in demand])
     assert letters("xyz", Xyz(SegmentationXyz(demand=list("abc"))).codes(rows)) == "XXYZZ-"
 
 

@@ -5,14 +5,14 @@ import pytest
 from app.errors import InvalidInput
 from app.segmentation.sample import demo, product_master
 from app.segmentation.scorer import SegmentationScorer
-from app.tables import Rows
+from app.tables import RecordRows, Rows
 
 MASTER = product_master(800)
 OPTIONS = demo().request | {"categorical": ["family"]}
 
 
 def score(model, records):
-    return SegmentationScorer(model).score(Rows.from_records(records), None)
+    return SegmentationScorer(model).score(RecordRows(records), None)
 
 
 def test_assignment_reproduces_training_in_any_batch(segment):

@@ -8,13 +8,13 @@ import pytest
 from app.errors import InvalidInput
 from app.stores.analysis import ANALYSIS
 from app.stores.schemas import StoreAssignOptions
-from app.tables import Rows, TableFile
+from app.tables import RecordRows, Rows, TableFile
 
 LAST_QUARTER = pc.field("time") >= datetime(2024, 10, 1)
 
 
 def assign(model, rows, **options):
-    rows = Rows.from_records(rows) if isinstance(rows, list) else Rows(rows)
+    rows = RecordRows(rows) if isinstance(rows, list) else Rows(rows)
     scored = ANALYSIS.load(model).score(rows, StoreAssignOptions(**options))
     return pa.table(dict(scored.columns)).to_pylist(), scored.notes
 

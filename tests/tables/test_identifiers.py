@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from app.tables import Rows, find_identifier, is_identifier
+from app.tables import RecordRows, Rows, find_identifier, is_identifier
 
 RANDOM = np.random.default_rng(0)
 UNIQUE = RANDOM.choice(100_000, 200, replace=False)
@@ -47,7 +47,7 @@ def test_known_by_content():
 def test_the_best_identifier_tells_rows_apart():
     columns = {"index": range(200), "store_id": UNIQUE % 5, "qty": UNIQUE, "sku": UNIQUE}
     assert find_identifier(Rows(pa.table(columns))) == "sku"
-    assert find_identifier(Rows.from_records([{"store_id": 4, "SKU": "A", "qty": 1}])) == "SKU"
+    assert find_identifier(RecordRows([{"store_id": 4, "SKU": "A", "qty": 1}])) == "SKU"
     assert find_identifier(Rows(pa.table({"qty": UNIQUE}))) is None
 
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from app.errors import InvalidInput, TooLarge
-from app.tables import ReadOptions, Rows, encode, read_bytes
+from app.tables import ReadOptions, RecordRows, Rows, encode, read_bytes
 
 seeded = settings(
     derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -138,8 +138,8 @@ def test_json_csv_and_parquet_bodies_give_the_same_values(records, style):
     spelt = [{name: spell(value, style) for name, value in record.items()} for record in records]
     reference = Rows(table := pa.Table.from_pylist(records))
     for rows in (
-        Rows.from_records(records),
-        Rows.from_records(spelt, options),
+        RecordRows(records),
+        RecordRows(spelt, options),
         read_bytes(write(records, style), options)[0],
         read_bytes(encode(table, "parquet"))[0],
         read_bytes(encode(pa.Table.from_pylist(spelt), "parquet"), options)[0],
@@ -165,7 +165,7 @@ def test_the_shortcut_for_clean_numbers_agrees_with_the_grammar(cells):
 @settings(seeded, max_examples=100)
 @given(st.decimals(-(10**9), 10**9, places=4))
 def test_percentages_are_rounded_once(percent):
-    [[value]] = Rows.from_records([{"a": f"{percent}%"}]).numbers(["a"])
+    [[value]] = RecordRows([{"a": f"{percent}%"}]).numbers(["a"])
     assert value == float(percent / Decimal(100))
 
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from app.errors import InvalidInput
-from app.tables import ReadOptions, Rows, read_bytes
+from app.tables import ReadOptions, RecordRows, Rows, read_bytes
 
 
 @pytest.fixture(params=["arrow", "records"])
@@ -14,7 +14,7 @@ def rows(request):
     def rows(**columns):
         table = pa.table(columns)
         is_arrow = request.param == "arrow"
-        return Rows(table) if is_arrow else Rows.from_records(table.to_pylist())
+        return Rows(table) if is_arrow else RecordRows(table.to_pylist())
 
     return rows
 
@@ -60,7 +60,7 @@ def test_known_keys_settle_what_one_row_cannot(rows):
     assert rows(a=["N"]).keys("a", among={"true", "false"}) == ["false"]
     assert rows(a=["1.50"]).keys("a", among={"1.5"}) == ["1.5"]
     assert read_bytes(b"a,b\nNo,1\n")[0].keys("a", among={"Yes", "No", "Maybe"}) == ["No"]
-    for table in (Rows.from_records([{"a": "NA"}, {"a": "7"}]), read_bytes(b"a\nNA\n7\n")[0]):
+    for table in (RecordRows([{"a": "NA"}, {"a": "7"}]), read_bytes(b"a\nNA\n7\n")[0]):
         assert table.keys("a", among={"NA", "7"}) == ["NA", "7"]
         assert table.keys("a", among={"7"}) == [None, "7"]
 
@@ -75,39 +75,39 @@ def test_dates_and_times(rows):
 @pytest.mark.parametrize("code", ["00123", "1e5", "123456789012345678", "1.10", "12-", "No", "NA"])
 def test_one_row_echoes_its_id_as_sent(code):
     assert read_bytes(f"thing,qty\n{code},1\n".encode())[0].values("thing").to_pylist() == [code]
-    assert Rows.from_records([{"thing": code}]).values("thing") == [code]
+    assert RecordRows([{"thing": code}]).values("thing") == [code]
 
 
 def test_records_may_spell_keys_differently():
-    rows = Rows.from_records([{"Qty": 1, "sku": 7}, {"SKU": "007", " qty": "2,5"}])
+    rows = RecordRows([{"Qty": 1, "sku": 7}, {"SKU": "007", " qty": "2,5"}])
     assert rows.numbers(["qty"]).tolist() == [[1], [2.5]]
     assert rows.values("sku") == [7, "007"]
 
 
 def test_an_absent_key_is_an_error_and_a_null_is_a_gap():
-    rows = Rows.from_records([{"a": 1, "b": None}, {"b": 2}])
+    rows = RecordRows([{"a": 1, "b": None}, {"b": 2}])
     assert_array_equal(rows.numbers(["b"]), [[np.nan], [2]])
     with pytest.raises(InvalidInput, match="Missing column: 'a', in record 2"):
         rows.numbers(["a"])
     assert rows.values("a") == [1, None]
     with pytest.raises(InvalidInput, match="same column"):
-        Rows.from_records([{"a": 1, "A": 2}])
+        RecordRows([{"a": 1, "A": 2}])
 
 
 @pytest.mark.parametrize("odd", [[1], {"b": 1}, 10**400, "1,234", "x"])
 @pytest.mark.parametrize("count", [1, 2])
 def test_a_record_value_that_is_no_number_is_refused(odd, count):
     with pytest.raises(InvalidInput, match="record 1"):
-        Rows.from_records([{"a": odd}] * count).numbers(["a"])
+        RecordRows([{"a": odd}] * count).numbers(["a"])
 
 
 def test_records_take_the_options_of_files():
     options = ReadOptions(decimal=",", date_order="dmy")
-    rows = Rows.from_records([{"a": "1.234", "b": 1.234, "c": "01/02/2024"}], options)
+    rows = RecordRows([{"a": "1.234", "b": 1.234, "c": "01/02/2024"}], options)
     assert rows.numbers(["a", "b"]).tolist() == [[1234, 1.234]]
     assert str(rows.dates("c")[0]) == "2024-02-01"
 
 
 def test_no_records():
-    rows = Rows.from_records([])
+    rows = RecordRows([])
     assert (len(rows), rows.names, rows.table.num_rows) == (0, [], 0)

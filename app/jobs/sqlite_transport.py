@@ -1,0 +1,25 @@
+"""kombu's SQL transport, made cheap enough to poll a hundred times a second."""
+
+from functools import cached_property
+from queue import Empty
+from sqlite3 import Connection, connect
+from typing import Any
+
+from kombu.transport import sqlalchemy
+
+
+class Channel(sqlalchemy.Channel):
+    @cached_property
+    def _reader(self) -> Connection:
+        return connect(self.session.bind.url.database, timeout=30, check_same_thread=False)
+
+    def _get(self, queue: str) -> Any:
+        # Even on an empty queue, kombu would take the write lock and run two ORM queries.
+        if not self._reader.execute("SELECT 1 FROM kombu_message WHERE visible LIMIT 1").fetchall():
+            raise Empty
+        return super()._get(queue)
+
+
+class Transport(sqlalchemy.Transport):
+    Channel = Channel
+    polling_interval = 0.01

@@ -1,0 +1,132 @@
+"""Learns how to scale each feature, and notes what that took."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.segmentation import tails
+from app.segmentation.columns import Roles
+from app.segmentation.features import LARGEST, Category, Features, Measure, Skus
+from app.tables import Rows
+from app.wording import listing, quote
+
+_MOST_LEVELS = 30
+_MANY_ZEROS = 0.1
+_SHAPE_ROWS = 50_000
+
+
+@dataclass
+class _Findings:
+    """The columns that needed each treatment."""
+
+    constant: list[str] = field(default_factory=list)
+    placeholders: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    zeros: list[str] = field(default_factory=list)
+    logged: list[str] = field(default_factory=list)
+    extremes: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
+
+    def notes(self) -> list[str]:
+        notes = {
+            "Dropped as constant: {}.": self.constant,
+            "Placeholders for unknown values count as gaps in {}.": self.placeholders,
+            "Gaps were filled (imputed) with the median in {}.": self.gaps,
+            "Zeros were taken at face value in {}. Where they stand for unknown values, "
+            "name the column in `zero_means_missing`.": self.zeros,
+            "Heavy tails were tamed by a logarithmic scale in {}.": self.logged,
+            "Extreme values were capped in {}.": self.extremes,
+            f"Blanks, and values beyond the {_MOST_LEVELS} commonest, count as one group "
+            "in {}.": self.others,
+        }
+        return [note.format(", ".join(columns)) for note, columns in notes.items() if columns]
+
+
+def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, Skus, list[str]]:
+    """Also returns `rows` as the features read them, and notes on what was done to the columns."""
+    numbers = rows.numbers(roles.measures)
+    numbers.clip(-LARGEST, LARGEST, out=numbers)
+    findings = _Findings()
+    measures = [
+        _fit_measure(name, values, roles, tame_tails, findings)
+        for name, values in zip(roles.measures, numbers.T, strict=True)
+    ]
+    categories = [_fit_category(name, rows, roles, findings) for name in roles.categories]
+    features = Features(list(filter(None, measures)), list(filter(None, categories)))
+    constant = [name for name in roles.measures + roles.categories if name not in features.names]
+    if not features.names:
+        raise InvalidInput(
+            f"Every SKU has the same value in {listing(constant)}, so there is nothing to segment. "
+            "Use columns in which the SKUs differ."
+        )
+    if constant:
+        findings.constant = [quote(name) for name in constant]
+        numbers = np.ascontiguousarray(numbers[:, [bool(measure) for measure in measures]])
+    return features, features.skus(rows, numbers), findings.notes()
+
+
+def _fit_measure(
+    name: str, values: np.ndarray, roles: Roles, tame_tails: bool, findings: _Findings
+) -> Measure | None:
+    ordered = np.sort(values)
+    known = ordered[: ordered.searchsorted(np.nan)]
+    unknowns = tails.placeholders(known) if tame_tails else []
+    findings.placeholders += [f"{quote(name)} ({value:.0f})" for value in unknowns]
+    if name in roles.zero_means_missing:
+        unknowns.append(0.0)
+    if unknowns:
+        known = known[~np.isin(known, unknowns)]
+    # Scaling would blow up the rounding noise of a computed constant to the whole range.
+    if not len(known) or math.isclose(known[0], known[-1], rel_tol=1e-12, abs_tol=1e-30):
+        return None
+    median = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
+    if len(known) < len(values):
+        findings.gaps.append(f"{quote(name)} ({len(values) - len(known):,})")
+    zeros = np.count_nonzero(known == 0)
+    flag = bool(zeros and zeros + np.count_nonzero(known == 1) == len(known))
+    if zeros > _MANY_ZEROS * len(known) and known[0] == 0 and not flag:
+        findings.zeros.append(f"{quote(name)} ({zeros / len(known):.0%})")
+
+    # Evenly spaced order statistics have the shape of the whole column.
+    stride = -(-len(known) // _SHAPE_ROWS)
+    knee = tails.log_knee(known[stride // 2 :: stride]) if tame_tails else 0.0
+    scaled = tails.compress(known, knee) if knee else known
+    first, end = 0, len(known)
+    if tame_tails:
+        floor, ceiling = tails.fences(scaled[stride // 2 :: stride])
+        first, end = int(scaled.searchsorted(floor)), int(scaled.searchsorted(ceiling, "right"))
+    if extreme := len(known) - (end - first):
+        findings.extremes.append(
+            f"{quote(name)} ({extreme:,} outside {known[first]:,.6g} to {known[end - 1]:,.6g})"
+        )
+    if knee:
+        findings.logged.append(quote(name))
+    return Measure(
+        name=name,
+        weight=roles.weights.get(name, 1.0),
+        unknowns=unknowns,
+        median=median,
+        knee=knee,
+        low=float(scaled[first]),
+        high=float(scaled[end - 1]),
+        flag=flag,
+    )
+
+
+def _fit_category(name: str, rows: Rows, roles: Roles, findings: _Findings) -> Category | None:
+    counts = Counter(rows.keys(name))
+    if len(counts) < 2:
+        return None
+    present = sorted((key for key in counts if key is not None), key=lambda k: (-counts[k], k))
+    if counts[present[0]] == 1:
+        raise InvalidInput(
+            f"No two SKUs share a value of {quote(name)}, so it cannot group them. "
+            "Take it out of `features` and `categorical`."
+        )
+    levels = present[:_MOST_LEVELS]
+    if others := len(rows) - sum(counts[level] for level in levels):
+        findings.others.append(f"{quote(name)} ({others:,} SKUs)")
+    return Category(name, roles.weights.get(name, 1.0), levels)
