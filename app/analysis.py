@@ -19,6 +19,7 @@ from app.errors import Conflict
 from app.parallel import Progress, Spread, in_process, unwatched
 from app.schemas import as_json
 from app.tables import Rows, TableFile
+from app.wording import count_notes
 
 FORMAT_VERSION = 1
 
@@ -118,6 +119,12 @@ class Task(Generic[Request]):
 class Scored:
     columns: Columns
     notes: Sequence[str] = ()
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """How often each thing happened. They become notes once a dataset's batches are added up."""
+
+    @property
+    def all_notes(self) -> list[str]:
+        return [*self.notes, *count_notes(self.counts)] if self.counts else list(self.notes)
 
 
 class Scorer(Protocol):

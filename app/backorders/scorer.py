@@ -10,7 +10,7 @@ from app.backorders.layout import FeatureBuilder
 from app.backorders.model import Model
 from app.backorders.schemas import BackorderOptions
 from app.tables import Rows
-from app.wording import counted, quote
+from app.wording import quote
 
 Reason = dict[str, str | float | None]
 
@@ -40,7 +40,7 @@ class BackorderScorer:
         }
         if options.explain:
             columns["reasons"] = self._reasons(rows, raw, options.max_reasons)
-        return Scored(columns, self._unknown_values(raw) if self._category_sizes else ())
+        return Scored(columns, counts=self._unknown_values(raw) if self._category_sizes else {})
 
     def probability(self, raw: np.ndarray) -> np.ndarray:
         return in_blocks(lambda block: self.model.probability(self.builder.features(block)), raw)
@@ -70,10 +70,9 @@ class BackorderScorer:
             )
         ]
 
-    def _unknown_values(self, raw: np.ndarray) -> list[str]:
-        return [
-            f"{quote(self.builder.names[at])} has a value that training never saw in "
-            f"{counted(int(count), 'row')}. Such a value counts as an average one."
+    def _unknown_values(self, raw: np.ndarray) -> dict[str, int]:
+        note = "Rows whose {} was never seen in training, and counts as an average one"
+        return {
+            note.format(quote(self.builder.names[at])): int((raw[:, at] == size - 1).sum())
             for at, size in self._category_sizes.items()
-            if (count := np.count_nonzero(raw[:, at] == size - 1))
-        ]
+        }

@@ -13,7 +13,7 @@ class Channel(sqlalchemy.Channel):
     def _reader(self) -> Connection:
         return connect(self.session.bind.url.database, timeout=30, check_same_thread=False)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         # Even on an empty queue, kombu would take the write lock and run two ORM queries.
         if not self._reader.execute("SELECT 1 FROM kombu_message WHERE visible LIMIT 1").fetchall():
             raise Empty

@@ -1,7 +1,8 @@
 """The job that scores a whole dataset, in flat memory."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from app.registry.orm import ModelRow
 from app.registry.versions import look_up_model
 from app.schemas import DatasetName, DatasetRef, Strict, validated
 from app.scoring.results import as_table
+from app.wording import count_notes
 
 _GROUPS_A_PART = 4
 _CHECKED_ROWS = 100
@@ -58,6 +60,7 @@ class Batch:
 class ScoredBatch:
     arrow_stream: NDArray[np.uint8]
     notes: list[str]
+    counts: dict[str, int] = field(default_factory=dict)
 
 
 def score_batch(batch: Batch) -> ScoredBatch:
@@ -65,14 +68,16 @@ def score_batch(batch: Batch) -> ScoredBatch:
     options = _options(look_up_model(batch.model_id), batch.options)
     tables = []
     notes: list[str] = []
+    counts: Counter[str] = Counter()
     for rows in open_dataset(batch.dataset_id).batches(row_groups=batch.row_groups):
         scored = scorer.score(rows, options)
         tables.append(as_table(scored.columns))
         notes += scored.notes
+        counts.update(scored.counts)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, tables[0].schema) as stream:
         stream.write_table(pa.concat_tables(tables))
-    return ScoredBatch(np.frombuffer(sink.getvalue(), np.uint8), notes)
+    return ScoredBatch(np.frombuffer(sink.getvalue(), np.uint8), notes, dict(counts))
 
 
 def _check(request: ScoringRequest, inputs: Inputs) -> None:
@@ -107,7 +112,7 @@ def _scored_tables(
     run.progress(0, "Scoring")
     if isinstance(scorer := load_scorer(model.id), FileScorer):
         scored = scorer.score_file(file, _options(model, request.options))
-        yield as_table(scored.columns), list(scored.notes)
+        yield as_table(scored.columns), scored.all_notes
         return
     groups = list(range(file.row_groups))
     batches = [
@@ -115,8 +120,11 @@ def _scored_tables(
         for start in groups[::_GROUPS_A_PART]
     ]
     spread = run.spread if len(batches) > 2 else in_process
+    counts: Counter[str] = Counter()
     for done, batch in enumerate(spread(score_batch, batches), start=1):
-        yield pa.ipc.open_stream(pa.py_buffer(batch.arrow_stream)).read_all(), batch.notes
+        counts.update(batch.counts)
+        notes = batch.notes + (count_notes(counts) if done == len(batches) else [])
+        yield pa.ipc.open_stream(pa.py_buffer(batch.arrow_stream)).read_all(), notes
         run.progress(done / len(batches), "Scoring")
 
 

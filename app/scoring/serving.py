@@ -148,7 +148,7 @@ def _respond(model: ServedModel, question: _Question, accept: str) -> Response:
         table = encode(as_table(scored.columns), format)
         headers = {"Shelfwise-Model": model.row.id}
         return Response(table, media_type=MEDIA_TYPES[format], headers=headers)
-    notes = [*question.notes, *scored.notes]
+    notes = question.notes + scored.all_notes
     results = as_records(scored.columns)
     return json_response({"model": model.identity, "results": results, "notes": notes})
 

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.tables.cells import MIXED, as_text
+from app.tables.cells import MIXED, as_text, as_written
 from app.tables.dates import TIMESTAMP
 from app.tables.numbers import EXACT_DIGITS
 from app.tables.survey import ColumnType
@@ -63,6 +63,17 @@ def simplify(values: pa.Array) -> pa.Array:
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             pass
     return pa.array(map(as_text, values.to_pylist()), pa.string())
+
+
+def written(column: pa.ChunkedArray) -> pa.Array:
+    """A column as one simple array, with a mixed one as its text."""
+    return as_written(simplify(whole(column)))
+
+
+def last_cells(table: pa.Table, count: int) -> list[list[str]]:
+    """The last rows as text."""
+    columns = (written(column).to_pylist() for column in table.slice(len(table) - count).columns)
+    return [[as_text(cell) or "" for cell in row] for row in zip(*columns, strict=True)]
 
 
 def _exact_numbers(values: pa.Array) -> pa.Array:

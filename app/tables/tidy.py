@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from app.tables.cells import as_text, as_written
 from app.tables.header import has_digit, is_rule, is_value, show
-from app.tables.native import simplify, whole
+from app.tables.native import last_cells, whole, written
 from app.tables.source import BATCH_BYTES, Source
+from app.tables.subtotals import Subtotals
 from app.tables.totals import SUMMARY_ROWS, Tally, count_suspects, is_total_label
 from app.tables.typed import Prepared, Typist
 from app.wording import counted
@@ -76,18 +76,20 @@ def data_batches(source: Source, typist: Typist, notes: list[str]) -> Iterator[l
     if not source.is_typed:
         tables = _without_layout(tables, source.header, notes)
     tally = Tally(source.header)
+    subtotals = Subtotals(tally)
     held = None
     for table in _read_ahead(tables):
         if held is not None and _joins(held, table):
             held = pa.concat_tables([held, table])
             continue
         if held is not None:
-            yield [tally.add(typist.add(_columns(held)))]
+            yield [tally.add(typist.add(_columns(subtotals.remove(held))))]
         held = table
     if held is None or not held.num_rows:
         return
-    last_rows = _last_rows(held, min(SUMMARY_ROWS, held.num_rows - 1))
-    suspects = last_rows[len(last_rows) - count_suspects(last_rows) :]
+    held = subtotals.remove(held, closing_rows=len(_closing_rows(held)))
+    notes += subtotals.notes()
+    suspects = _closing_rows(held)
     start = held.num_rows - len(suspects)
     pieces = [tally.add(typist.add(_columns(held.slice(0, start))))]
     for index, cells in enumerate(suspects, start):
@@ -99,9 +101,15 @@ def data_batches(source: Source, typist: Typist, notes: list[str]) -> Iterator[l
     if tally.labelled_row:
         notes.append(
             f"Row {tally.labelled_row} is labelled as a total, but stands among the data and was "
-            "kept. If it sums other rows, remove it and any like it."
+            "kept, as its figures are not the sums of rows above it. If it is no data, remove it."
         )
     yield pieces
+
+
+def _closing_rows(table: pa.Table) -> list[list[str]]:
+    """The last rows, as far as they may sum the table up."""
+    last_rows = last_cells(table, min(SUMMARY_ROWS, max(table.num_rows - 1, 0)))
+    return last_rows[len(last_rows) - count_suspects(last_rows) :]
 
 
 def _read_ahead(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -124,20 +132,11 @@ def _columns(table: pa.Table) -> list[pa.Array]:
     return [whole(column) for column in table.columns]
 
 
-def _texts(column: pa.ChunkedArray) -> pa.Array:
-    return as_written(simplify(whole(column)))
-
-
-def _last_rows(table: pa.Table, count: int) -> list[list[str]]:
-    columns = (_texts(column).to_pylist() for column in table.slice(len(table) - count).columns)
-    return [[as_text(cell) or "" for cell in row] for row in zip(*columns, strict=True)]
-
-
 def _rows_equal_to(table: pa.Table, cells: Sequence[str]) -> NDArray[np.intp]:
     """The indices of such rows. After the first column there are seldom any left to compare."""
     indices = np.arange(table.num_rows)
     for column, cell in zip(table.columns, cells, strict=True):
-        texts = _texts(column if len(indices) == table.num_rows else column.take(indices))
+        texts = written(column if len(indices) == table.num_rows else column.take(indices))
         same = pc.equal(texts, cell) if cell else pc.equal(pc.utf8_trim_whitespace(texts), "")
         indices = indices[same.fill_null(not cell).to_numpy(zero_copy_only=False)]
         if not len(indices):
@@ -170,7 +169,7 @@ def _without_layout(
             held, after_blank = table, gaps
     notes += [f"Left out {counted(count, kind)}." for kind, count in left_out.items() if count]
     if held is not None:
-        footers = _footers(_last_rows(held, min(held.num_rows, 2 * _FOOTER_ROWS)), after_blank)
+        footers = _footers(last_cells(held, min(held.num_rows, 2 * _FOOTER_ROWS)), after_blank)
         notes += map(footer_note, footers)
         yield held.slice(0, held.num_rows - len(footers))
 

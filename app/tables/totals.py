@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
 
 from app.tables.cells import MARKERS, MIXED, as_written
 from app.tables.header import has_digit, is_value
@@ -16,18 +17,18 @@ from app.tables.native import simplify
 from app.tables.parsing import MARKS, Parsed, first_true, known, parse
 from app.tables.typed import Prepared
 
-_SURE_WORDS = (
+SURE_WORDS = (
     r"(?:grand |sub-? ?|overall |report )?totals?|summe|totaal|totale|totalt|total g[eé]n[eé]ral"
     r"|gesamt(?:summe|ergebnis)?|insgesamt|yhteensä|razem|celkem|toplam|итого|合計|合计|总计"
     r"|overall result"
 )
 _WORDS = (
-    rf"{_SURE_WORDS}|sum|summa|somme|suma|soma|ergebnis|result|i alt|all"
+    rf"{SURE_WORDS}|sum|summa|somme|suma|soma|ergebnis|result|i alt|all"
     r"|average|avg|mean|median|min(?:imum)?|max(?:imum)?|count"
 )
 # As in `Total (12 items)` and `Total of all stores`.
 _SCOPE = r"(?:[ :(,-]+(?:of|for|all|\d+|(?:item|sku|product|store|row|line|record|unit)s|sales))*"
-_SURE_LABEL = re.compile(rf"(?i)^[ *(]*(?:{_SURE_WORDS})[ *):]*$")
+_SURE_LABEL = re.compile(rf"(?i)^[ *(]*(?:{SURE_WORDS})[ *):]*$")
 # SAP marks a total with stars alone.
 _LABEL = re.compile(rf"(?i)\W*(?:{_WORDS}){_SCOPE}\W*|[ *]*\*")
 _MENTION = re.compile(rf"(?i)\b(?:{_WORDS})\b")
@@ -65,7 +66,7 @@ class Tally:
         self._header = header
         self._has_ended = False
         self._has_codes = True
-        self._rows = 0
+        self.rows = 0
         self._filled: Counter[int] = Counter()
         self._numeric: Counter[int] = Counter()
         self._sums: dict[tuple[int, str], float] = {}
@@ -78,7 +79,7 @@ class Tally:
             self._find_label(labels, prepared[0][1])
         if self._has_codes and labels.type == pa.string():
             self._has_codes = not pc.match_substring_regex(labels[:100], r"\d").false_count
-        self._rows += len(labels)
+        self.rows += len(labels)
         for position, (cells, parsed) in enumerate(prepared):
             self._filled[position] += len(cells) - as_written(cells).null_count
             readings = parsed.readings if parsed else _native_readings(cells)
@@ -92,11 +93,16 @@ class Tally:
             self._numeric[position] += max(counts)
         return prepared
 
+    def sums(self) -> NDArray[np.float64]:
+        """By column and decimal mark."""
+        columns = range(len(self._header))
+        return np.array([[self._sums.get((at, mark), 0.0) for mark in MARKS] for at in columns])
+
     def _find_label(self, labels: pa.Array, parsed: Parsed | None) -> None:
         readings = parsed.readings.values() if parsed else ()
         if not any(values.null_count == labels.null_count for values in readings):
             found = pc.match_substring_regex(labels, _SURE_LABEL.pattern)
-            self.labelled_row = self._rows + first_true(found) + 1 if found.true_count else None
+            self.labelled_row = self.rows + first_true(found) + 1 if found.true_count else None
 
     def is_total(self, cells: Sequence[str], row: Sequence[pa.Array]) -> bool:
         """Judges the next of the last rows by all the data above it."""
@@ -106,10 +112,10 @@ class Tally:
     def _sums_up(self, cells: list[str], row: Sequence[pa.Array]) -> bool:
         """A product may be called Total and a row may equal the sum, so it takes two signs."""
         figures, sums, is_extreme = self._weigh_figures(row)
-        adds_up = self._rows >= 3 and sums * 2 >= figures > 0
+        adds_up = self.rows >= 3 and sums * 2 >= figures > 0
         # A gap where every other row has a value, or a word where all have a number.
-        is_odd = any(not cell and self._filled[at] == self._rows for at, cell in enumerate(cells))
-        is_odd |= self._numeric[0] == self._rows and not is_value(cells[0])
+        is_odd = any(not cell and self._filled[at] == self.rows for at, cell in enumerate(cells))
+        is_odd |= self._numeric[0] == self.rows and not is_value(cells[0])
         label, *others = _words(cells) or [""]
         if not label:
             return adds_up and is_odd
@@ -118,14 +124,14 @@ class Tally:
             return is_sure and not others and sums > 0 and sums * 2 >= figures - 1
         if not is_total_label(label):
             if _MENTION.search(label):
-                return adds_up and (is_odd or sums >= 2 or self._rows >= 10)
+                return adds_up and (is_odd or sums >= 2 or self.rows >= 10)
             return adds_up and sums >= 2 and (is_odd or self._has_codes)
         if sums or self._has_ended:
             return True
         if label.lower() not in ("total", "average"):
             return is_sure or (is_odd and "(" in label)
         among_ids = names_identifier(self._header[cells.index(label)])
-        is_unlike = is_extreme or among_ids or self._rows == 1
+        is_unlike = is_extreme or among_ids or self.rows == 1
         return is_odd or (is_unlike and all(map(is_total_label, others)))
 
     def _weigh_figures(self, row: Sequence[pa.Array]) -> tuple[int, int, bool]:
@@ -136,12 +142,10 @@ class Tally:
         figures = sums = zeros = 0
         is_large = False
         for position, cell in enumerate(map(simplify, row)):
-            is_text = cell.type in (pa.string(), MIXED)
-            readings = parse(cell).readings if is_text else _native_readings(cell)
             values = {
-                (position, mark): readings[mark][0].as_py()
-                for mark in readings.keys() & MARKS
-                if (position, mark) in self._sums and not readings[mark].null_count
+                (position, mark): numbers[0].as_py()
+                for mark, numbers in number_readings(cell).items()
+                if (position, mark) in self._sums and not numbers.null_count
             }
             if values:
                 figures += 1
@@ -154,9 +158,20 @@ class Tally:
 
     def _is_sum(self, key: tuple[int, str], value: float) -> bool:
         total = self._sums[key]
-        is_rounded = abs(value - total) <= min(0.5, abs(total) * 1e-3)
-        has_parts = total != 0 and total != self._largest[key]
-        return has_parts and (is_rounded or math.isclose(value, total, rel_tol=1e-6))
+        return total != 0 and total != self._largest[key] and bool(equals_sum(value, total))
+
+
+def equals_sum(value: ArrayLike, total: ArrayLike) -> NDArray[np.bool_]:
+    """Allows for a total that was rounded."""
+    size = np.abs(total)
+    return np.abs(np.subtract(value, total)) <= np.maximum(np.minimum(0.5, size / 1e3), size / 1e6)
+
+
+def number_readings(cells: pa.Array) -> dict[str, pa.Array]:
+    """The cells as numbers, under each decimal mark that reads any."""
+    is_text = cells.type in (pa.string(), MIXED)
+    readings = parse(cells).readings if is_text else _native_readings(cells)
+    return {mark: readings[mark] for mark in MARKS if mark in readings}
 
 
 def _native_readings(cells: pa.Array) -> dict[str, pa.Array]:

@@ -62,4 +62,4 @@ def test_an_unknown_category_is_scored_with_a_note(erp, erp_model):
     rows = RecordRows([to_records(erp.slice(0, 1))[0] | {"Vendor": "Newcomer"}])
     scored = ANALYSIS.load(erp_model).score(rows, BackorderOptions())
     assert 0 < scored.columns["probability"][0] < 1
-    assert "'Vendor'" in scored.notes[0]
+    assert "'Vendor'" in scored.all_notes[0]

@@ -16,6 +16,7 @@ def test_every_row_is_scored_in_order(toys, name, rows):
     output = toys.find(f"/v1/datasets/{name}")
     assert (output["id"], output["rows"]) == (job["output_dataset_id"], rows)
     assert "six@1" in output["notes"][0]
+    assert output["notes"][1:] == [f"Zeros: {-(-rows // 1000):,}."]
     content = toys.http.get(f"/v1/datasets/{name}/rows?format=parquet").content
     scored = pq.read_table(pa.BufferReader(content))
     np.testing.assert_array_equal(scored["id"], np.arange(rows))

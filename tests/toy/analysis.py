@@ -79,7 +79,8 @@ class _Scorer:
     def score(self, rows, options):
         ids = rows.values("id") if rows.find("id") else [None] * len(rows)
         values = rows.numbers([self._column])[:, 0]
-        return Scored({"id": ids, "score": (values + self._total) * options.scale})
+        columns = {"id": ids, "score": (values + self._total) * options.scale}
+        return Scored(columns, counts={"Zeros": int((values == 0).sum())})
 
 
 ANALYSIS = Analysis(

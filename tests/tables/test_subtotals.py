@@ -1,0 +1,82 @@
+import io
+
+import numpy as np
+import pyarrow.csv as pacsv
+import pyarrow.parquet as pq
+import pytest
+
+HEADER = ["region", "store", "sku", "qty", "sales", "price"]
+STYLES = {
+    "excel": lambda name: f"{name} Total",
+    "german": lambda name: f"{name} Ergebnis",
+    "bare": lambda name: "Subtotal",
+    "total": lambda name: "TOTAL",
+    "prefixed": lambda name: f"Total for {name}",
+}
+
+
+def report(label, regions=3, seed=0):
+    """The data rows, and the same with totals for each store, each region and the whole."""
+    random, data, shown = np.random.default_rng(seed), [], []
+
+    def total(rows, *labels):
+        sums = [sum(row[3] for row in rows), round(sum(row[4] for row in rows), 2)]
+        return [*labels, None, *sums, None]
+
+    for region in (f"R{number}" for number in range(regions)):
+        first_of_region = len(data)
+        for store in range(100, 100 + random.integers(1, 4)):
+            first = len(data)
+            for item in range(random.integers(1 if data else 2, 9)):
+                qty, price = int(random.integers(1, 4)), round(random.uniform(1, 30), 2)
+                data.append([region, store, f"P{item}", qty, round(qty * price, 2), price])
+            shown += [*data[first:], total(data[first:], None, label(store))]
+        shown.append(total(data[first_of_region:], label(region), None))
+    return data, [*shown, total(data, "Grand Total", None)]
+
+
+def as_csv(rows, separator=",", mark="."):
+    cells = [["" if cell is None else str(cell).replace(".", mark) for cell in row] for row in rows]
+    return "\n".join(separator.join(row) for row in [HEADER, *cells])
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("seed", range(4))
+def test_nested_subtotals_are_left_out_and_counted(store, style, seed):
+    data, shown = report(STYLES[style], seed=seed)
+    file = store(as_csv(shown))
+    assert f"Left out {len(shown) - len(data)} subtotal rows" in file.notes
+    assert file.data == store(as_csv(data)).data
+
+
+def test_groups_may_cross_batches(store, small_batches):
+    data, shown = report(STYLES["excel"], regions=60)
+    assert store(as_csv(shown)).data == store(as_csv(data)).data
+
+
+def test_every_format_leaves_them_out(store, workbook):
+    data, shown = report(STYLES["excel"])
+    expected = store(as_csv(data)).data
+    assert store(as_csv(shown, ";", ",")).data == expected
+    assert store(workbook(Sales=[HEADER, *shown])).data == expected
+
+    pq.write_table(pacsv.read_csv(io.BytesIO(as_csv(shown).encode())), packed := io.BytesIO())
+    assert store(packed.getvalue()).data["sales"] == expected["sales"]
+
+
+def test_a_group_of_one_row_may_come_first(store):
+    file = store("store,sales\nA,5\nA Total,5\nB,1\nB,2\nB Total,3")
+    assert file.data == {"store": ["A", "B", "B"], "sales": [5, 1, 2]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,qty,price\nTea,1,4\nMilk,1,2\nColgate Total,2,6\nRice,3,1\nOats,3,1",
+        "name,qty,price,note\nTea,1,4,a\nMilk,1,2,b\nColgate Total,2,3,\nRice,3,1,c\nOats,3,1,d",
+        "brand,litres\nShell,40\nTotal,40\nEsso,30\nTotal,25\nBP,10\nQ8,12",
+        "name,qty\nTea,0\nMilk,0\nTotal,0\nRice,3\nOats,2",
+    ],
+)
+def test_data_that_only_looks_like_a_subtotal_is_kept(store, content):
+    assert store(content).rows == content.count("\n")
