@@ -59,11 +59,13 @@ class Intervals:
         errors = (np.log1p(actual) - np.log1p(past.units)) / past.spread(timeline)
         kept = ~np.isnan(errors) & (past.units > 0)
         errors, (stretches, sizes) = errors[kept], (g[kept] for g in past.groups(timeline))
+        steps = np.broadcast_to(past.steps, kept.shape)[kept]
         wider, table = np.array([NormalDist().inv_cdf(chance) for chance in _CHANCES]), []
         for stretch in range(len(horizon_edges(timeline)) + 1):
             own, own_sizes = errors[stretches == stretch], sizes[stretches == stretch]
             wider = _blend(own, wider)
-            table.append([_blend(own[own_sizes == s], wider) for s in range(len(_SIZE_EDGES) + 1)])
+            by_size = [_blend(own[own_sizes == s], wider) for s in range(len(_SIZE_EDGES) + 1)]
+            table.append(np.multiply(by_size, _allowance(steps[stretches == stretch])))
         return cls(np.array(table))
 
     def bounds(
@@ -79,6 +81,14 @@ class Intervals:
         # A slow seller's lower bound of 0.1 would rule out its most likely outcome.
         lower[lower < np.minimum(units, 1) / 2] = 0
         return np.minimum(lower, units), np.where(units > 0, np.maximum(upper, units), 0)
+
+
+def _allowance(steps: np.ndarray) -> float:
+    """The errors that chose a method flatter it, by about one standard error of their spread.
+
+    The steps of one forecast err together, so they count as one error.
+    """
+    return 1 + np.sqrt(len(np.unique(steps)) / len(steps)) if len(steps) else 1
 
 
 def _blend(errors: np.ndarray, wider: np.ndarray) -> np.ndarray:

@@ -22,3 +22,18 @@ def test_without_errors_to_learn_from_they_are_normal_and_widen():
     lower, upper = intervals.bounds(WEEKS, predictions)
     assert np.log((upper[0, 0] + 1) / 101) == pytest.approx(1.2816 * 0.1253, rel=1e-3)
     assert (np.diff(upper - lower) > 0).all()
+
+
+def test_few_errors_of_the_best_of_many_methods_still_cover_their_level():
+    rng, predictions = np.random.default_rng(0), Predictions(np.full((40, 1), 200.0), 0.2, np.r_[0])
+    covered = []
+    for _ in range(200):
+        # Equally good methods, which share about half of their error.
+        errors = 0.18 * (rng.normal(size=(40, 1)) + rng.normal(size=(15, 40, 1)))
+        best = errors[np.abs(errors).mean(axis=(1, 2)).argmin()]
+        lower, upper = Intervals.fit(WEEKS, predictions, 200 * np.exp(best)).bounds(
+            WEEKS, predictions
+        )
+        fresh = 200 * np.exp(0.18 * np.sqrt(2) * rng.normal(size=(40, 50)))
+        covered.append(((lower <= fresh) & (fresh <= upper)).mean())
+    assert np.mean(covered) == pytest.approx(0.81, abs=0.03)
