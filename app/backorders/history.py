@@ -7,11 +7,10 @@ from datetime import date
 import numpy as np
 import pyarrow as pa
 
-from app.analysis import Inputs
 from app.backorders import splits
 from app.backorders.layout import FeatureBuilder
-from app.backorders.schemas import BackorderRequest, BackorderValidation
-from app.backorders.selection import Selection, select
+from app.backorders.schemas import BackorderValidation
+from app.backorders.selection import Selection
 from app.tables import TableFile
 from app.wording import count_notes, quote
 
@@ -24,11 +23,6 @@ class History:
     split: splits.Split
     summary: BackorderValidation
     notes: list[str]
-
-
-def check_training(request: BackorderRequest, inputs: Inputs) -> None:
-    file = inputs.datasets[request.dataset_id]
-    read_history(file, select(request, file), request.seed)
 
 
 def read_history(file: TableFile, selection: Selection, seed: int) -> History:

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from app.analysis import Fitted, Run
+from app.analysis import Fitted, Inputs, Run
 from app.backorders import search
 from app.backorders.blocks import in_blocks
 from app.backorders.calibration import Calibration
@@ -24,6 +24,11 @@ from app.backorders.selection import select
 from app.backorders.thresholds import decide
 
 _IMPORTANCE_ROWS = 4_000
+
+
+def check(request: BackorderRequest, inputs: Inputs) -> None:
+    file = inputs.datasets[request.dataset_id]
+    read_history(file, select(request, file), request.seed)
 
 
 def train(request: BackorderRequest, run: Run) -> Fitted:

@@ -75,10 +75,7 @@ class Features:
         return np.array([measure.weight for measure in self.measures] + levels)
 
     def read(self, rows: Rows) -> Skus:
-        return self.skus(rows, rows.numbers([measure.name for measure in self.measures]))
-
-    def skus(self, rows: Rows, numbers: np.ndarray) -> Skus:
-        """For a caller that has already read the measures. It gives up `numbers`."""
+        numbers = rows.numbers([measure.name for measure in self.measures])
         _tidy(numbers, self._unknowns)
         return Skus(numbers, _read_codes(rows, self.categories))
 

@@ -9,7 +9,7 @@ import numpy as np
 from app.errors import InvalidInput
 from app.segmentation import tails
 from app.segmentation.columns import Roles
-from app.segmentation.features import LARGEST, Category, Features, Measure, Skus
+from app.segmentation.features import LARGEST, Category, Features, Measure
 from app.tables import Rows
 from app.wording import listing, quote
 
@@ -45,8 +45,8 @@ class _Findings:
         return [note.format(", ".join(columns)) for note, columns in notes.items() if columns]
 
 
-def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, Skus, list[str]]:
-    """Also returns `rows` as the features read them, and notes on what was done to the columns."""
+def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, list[str]]:
+    """Also returns notes on what was done to the columns."""
     numbers = rows.numbers(roles.measures)
     numbers.clip(-LARGEST, LARGEST, out=numbers)
     findings = _Findings()
@@ -62,10 +62,8 @@ def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, 
             f"Every SKU has the same value in {listing(constant)}, so there is nothing to segment. "
             "Use columns in which the SKUs differ."
         )
-    if constant:
-        findings.constant = [quote(name) for name in constant]
-        numbers = np.ascontiguousarray(numbers[:, [bool(measure) for measure in measures]])
-    return features, features.skus(rows, numbers), findings.notes()
+    findings.constant = list(map(quote, constant))
+    return features, findings.notes()
 
 
 def _fit_measure(

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from app.segmentation.features import Category, Features, Skus
 from app.segmentation.schemas import SegmentationSegment, SegmentationSpread
+from app.tables.profiling import sorted_quantiles
 
 _LEVELS_SHOWN = 5
 
@@ -47,14 +48,11 @@ def profile_table(segments: Sequence[SegmentationSegment]) -> pa.Table:
 
 
 def _spread(values: np.ndarray) -> SegmentationSpread:
-    # One vectorised sort is several times quicker than the partitions of `np.quantile`.
     ordered = np.sort(values)
     known = ordered[: ordered.searchsorted(np.nan)]
     if not len(known):
         return SegmentationSpread(mean=None, p10=None, median=None, p90=None)
-    below, fraction = np.divmod(np.array([0.1, 0.5, 0.9]) * (len(known) - 1), 1)
-    lower, upper = known[below.astype(int)], known[np.ceil(below + fraction).astype(int)]
-    p10, median, p90 = lower + fraction * (upper - lower)
+    p10, median, p90 = sorted_quantiles(known, (0.1, 0.5, 0.9))
     return SegmentationSpread(mean=known.mean(), p10=p10, median=median, p90=p90)
 
 

@@ -9,7 +9,6 @@ from app.clustering.kmeans import kmeans
 from app.errors import InvalidInput
 from app.segmentation.classes import Abc, Xyz, abc_values, class_columns
 from app.segmentation.columns import Roles, choose_roles
-from app.segmentation.features import Skus
 from app.segmentation.fitting import fit_features
 from app.segmentation.lineage import trace
 from app.segmentation.model import Pipeline, warm_up_placing
@@ -79,17 +78,18 @@ def _needed_columns(request: SegmentationRequest, roles: Roles, file: TableFile)
 
 def _fit_pipeline(
     request: SegmentationRequest, roles: Roles, rows: Rows
-) -> tuple[Pipeline, Skus, list[str]]:
-    features, skus, notes = fit_features(rows, roles, request.tame_tails)
+) -> tuple[Pipeline, list[str]]:
+    features, notes = fit_features(rows, roles, request.tame_tails)
     check_components(request, len(features.weights))
     abc = Abc.fit(request.abc, abc_values(request.abc, rows)) if request.abc else None
     xyz = Xyz(request.xyz) if request.xyz else None
-    return Pipeline(roles.id_column, features, abc, xyz), skus, roles.notes + notes
+    return Pipeline(roles.id_column, features, abc, xyz), roles.notes + notes
 
 
 def _study(request: SegmentationRequest, roles: Roles, file: TableFile, run: Run) -> Study:
     rows = file.read(_needed_columns(request, roles, file))
-    pipeline, skus, notes = _fit_pipeline(request, roles, rows)
+    pipeline, notes = _fit_pipeline(request, roles, rows)
+    skus = pipeline.features.read(rows)
     classes = {name: classifier.codes(rows) for name, classifier in pipeline.classifiers.items()}
     values = np.fmax(abc_values(request.abc, rows), 0) if request.abc else None
     grid = search(pipeline.features, skus, request, run.spread, run.progress)

@@ -8,12 +8,13 @@ import pyarrow as pa
 from app.analysis import Scored, StoredModel
 from app.errors import InvalidInput
 from app.stores import tables, variables
-from app.stores.chain import Recipe, gap_notes
+from app.stores.chain import Recipe
 from app.stores.ledger import Ledger
 from app.stores.lines import check_types, first_lines, tally
 from app.stores.masters import indicator
 from app.stores.model import Clustering
 from app.stores.placing import CURRENT, Source, place
+from app.stores.reading import gap_notes
 from app.stores.rollup import open_sales
 from app.stores.schemas import (
     StoreAssignOptions,

@@ -7,8 +7,9 @@ import numpy as np
 from app.analysis import Run
 from app.errors import InvalidInput
 from app.parallel import in_process
-from app.stores.chain import Chain, possible_sizes, read_chain
+from app.stores.chain import Chain
 from app.stores.model import Study
+from app.stores.reading import possible_sizes, read_chain
 from app.stores.schemas import StoreClusteringRequest, StoreVariableChoice
 from app.stores.search import Market, Search, search_market
 from app.stores.selection import Wishes

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from app.schemas import Answer
 from app.tables.file import TableFile
@@ -56,11 +56,7 @@ def profile(file: TableFile) -> Profile:
         column.name: ColumnProfile(name=column.name, type=column.type, missing=column.missing)
         for column in file.columns
     }
-    numeric = [
-        column
-        for column in columns.values()
-        if column.type in ("integer", "number", "boolean") and column.missing < file.rows
-    ]
+    numeric = [columns[c.name] for c in file.columns if c.is_numeric and c.missing < file.rows]
     together = max(1, _VALUES_IN_MEMORY // max(1, min(file.rows, EXACT_ROWS)))
     for start in range(0, len(numeric), together):
         _describe(file, numeric[start : start + together])
@@ -75,6 +71,13 @@ def profile(file: TableFile) -> Profile:
         correlations=_correlate(file, numeric[:MOST_CORRELATED]),
         notes=notes,
     )
+
+
+def sorted_quantiles(ordered: NDArray[np.float64], shares: ArrayLike) -> NDArray[np.float64]:
+    """As `np.quantile`, whose partitions take several times as long as one vectorised sort."""
+    ranks = np.multiply(shares, len(ordered) - 1)
+    below, above = ordered[np.floor(ranks).astype(int)], ordered[np.ceil(ranks).astype(int)]
+    return np.where(below == above, below, below * (1 - ranks % 1) + above * (ranks % 1))
 
 
 def _finite(value: Any) -> float | None:
@@ -111,9 +114,7 @@ def _describe(file: TableFile, columns: list[ColumnProfile]) -> None:
         values = np.concatenate(parts)
         parts.clear()
         values.sort()
-        ranks = PERCENTILES / 100 * (len(values) - 1)
-        below, above = values[np.floor(ranks).astype(int)], values[np.ceil(ranks).astype(int)]
-        cuts = np.where(below == above, below, below * (1 - ranks % 1) + above * (ranks % 1))
+        cuts = sorted_quantiles(values, PERCENTILES / 100)
         column.percentiles = dict(zip(map(str, PERCENTILES), cuts.tolist(), strict=True))
 
 

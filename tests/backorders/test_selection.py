@@ -3,9 +3,9 @@ import pyarrow as pa
 import pytest
 
 from app.analysis import Inputs
-from app.backorders.history import check_training
 from app.backorders.schemas import BackorderRequest
 from app.backorders.selection import select
+from app.backorders.training import check
 from app.errors import InvalidInput
 from app.tables import TableFile
 
@@ -80,4 +80,4 @@ def test_what_cannot_work_is_refused_before_the_job(erp, tmp_path, change, optio
     request = BackorderRequest(**{"dataset_id": "d", "target": "Short", **options})
     inputs = Inputs(datasets={"d": TableFile.write(erp, tmp_path / "t.parquet")})
     with pytest.raises(InvalidInput, match=message):
-        check_training(request, inputs)
+        check(request, inputs)

@@ -31,6 +31,8 @@ def search(values: np.ndarray, season: int) -> Dynamics:
         start_p=1,
         start_q=1,
         period=season,
+        # Orders are compared by conditional sums of squares, and only the winner by likelihood.
+        approximation=True,
         allowmean=False,
         allowdrift=False,
     )["model"]
