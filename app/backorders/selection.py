@@ -9,7 +9,7 @@ from app.backorders.roles import named_columns
 from app.backorders.schemas import BackorderOmission, BackorderRequest
 from app.errors import InvalidInput
 from app.tables import Column, TableFile, is_identifier
-from app.wording import listing, quote
+from app.wording import listing, quote, some
 
 DEFAULT_TARGET = "went_on_backorder"
 _TARGET_SPELLINGS = (DEFAULT_TARGET, "went_on_back_order")
@@ -106,7 +106,7 @@ def select(request: BackorderRequest, file: TableFile) -> Selection:
 
 
 def nothing_to_learn_from(left_out: list[BackorderOmission]) -> InvalidInput:
-    reasons = ", ".join(f"{quote(o.column)} ({o.reason})" for o in left_out[:40]) or "none"
+    reasons = some([f"{quote(o.column)} ({o.reason})" for o in left_out], 40) or "none"
     return InvalidInput(
         f"No column is left to learn from. Left out: {reasons}. Add columns such as stock, sales "
         "and lead time, or name in `allow_leaks` a leak that is really known beforehand."

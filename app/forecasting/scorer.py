@@ -16,7 +16,6 @@ from app.forecasting.planning import Planner
 from app.forecasting.records import rounded
 from app.forecasting.schemas import ForecasterRequest, ForecastOptions
 from app.tables import Rows, TableFile, take
-from app.wording import count_notes
 
 _CELLS_AT_ONCE = 50_000
 
@@ -48,7 +47,6 @@ class ForecastScorer:
             "Promoted series whose method has learnt no effect of promotions, and gives no "
             "uplift": unmoved & (methods != NOT_ON_SALE),
         }
-        notes = request.notes + count_notes({what: flags.sum() for what, flags in counts.items()})
 
         predictions = Predictions(forecast, model.fleet.tracker.noise[series, None], steps)
         lower, upper = model.intervals.bounds(model.timeline, predictions, options.level)
@@ -64,7 +62,9 @@ class ForecastScorer:
             "uplift": rounded(forecast - baseline),
             "method": pa.array(METHOD_LABELS).take(methods[each]),
         }
-        return Scored(columns, notes)
+        return Scored(
+            columns, request.notes, {what: int(own.sum()) for what, own in counts.items()}
+        )
 
     def check_file(self, plan: TableFile, options: ForecastOptions, /) -> None:
         self._planner.read(plan.read(), options.horizon)

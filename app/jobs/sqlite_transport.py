@@ -19,6 +19,11 @@ class Channel(sqlalchemy.Channel):
             raise Empty
         return super()._get(queue)
 
+    def close(self) -> None:
+        if reader := vars(self).pop("_reader", None):
+            reader.close()
+        super().close()
+
 
 class Transport(sqlalchemy.Transport):
     Channel = Channel

@@ -11,7 +11,7 @@ from app.segmentation import tails
 from app.segmentation.columns import Roles
 from app.segmentation.features import LARGEST, Category, Features, Measure
 from app.tables import Rows
-from app.wording import listing, quote
+from app.wording import listing, quote, some
 
 _MOST_LEVELS = 30
 _MANY_ZEROS = 0.1
@@ -42,7 +42,7 @@ class _Findings:
             f"Blanks, and values beyond the {_MOST_LEVELS} commonest, count as one group "
             "in {}.": self.others,
         }
-        return [note.format(", ".join(columns)) for note, columns in notes.items() if columns]
+        return [note.format(some(columns, 40)) for note, columns in notes.items() if columns]
 
 
 def fit_features(rows: Rows, roles: Roles, tame_tails: bool) -> tuple[Features, list[str]]:

@@ -9,7 +9,7 @@ from app.segmentation.classes import LETTERS
 from app.segmentation.model import Segmenter, place, warm_up_placing
 from app.segmentation.schemas import SegmentationAssignOptions
 from app.tables import Rows
-from app.wording import listing
+from app.wording import listing, quote
 
 
 class SegmentationScorer:
@@ -30,14 +30,16 @@ class SegmentationScorer:
             "distance": distances,
             "outlier": distances > model.reaches[positions],
         }
-        notes = []
+        notes, counts = [], {}
         if np.count_nonzero(gaps := np.isnan(skus.numbers)):
-            names = [features.measures[i].name for i in np.flatnonzero(gaps.any(axis=0))]
-            notes.append(f"Gaps in {listing(names)} were filled with the training median.")
+            counts = {
+                f"Gaps in {quote(measure.name)}, filled with the training median": count
+                for measure, count in zip(features.measures, gaps.sum(axis=0).tolist(), strict=True)
+            }
         for name, classifier in self._classifiers.items():
             if absent := [column for column in classifier.columns if not rows.find(column)]:
                 columns[name] = [None] * len(rows)
                 notes.append(f"`{name}` is empty. To get it, also send {listing(absent)}.")
             else:
                 columns[name] = LETTERS[name][classifier.codes(rows)].tolist()
-        return Scored(columns, notes)
+        return Scored(columns, notes, counts)

@@ -10,7 +10,7 @@ from app.errors import InvalidInput
 from app.stores.schemas import StoreMaster, StoreProductMaster
 from app.stores.variables import Figures
 from app.tables import RecordRows, Rows, TableFile, is_identifier
-from app.wording import quote
+from app.wording import quote, some
 
 # A column with more values than this names places or people rather than kinds of store.
 MAX_LEVELS = 30
@@ -141,7 +141,7 @@ def _passes(
         keys = {(value.keys(name)[0] or "").casefold() for value in wanted}
         passes = [(key or "").casefold() in keys for key in rows.keys(name)]
     if not any(passes):
-        held = ", ".join(sorted(set(filter(None, rows.keys(name))))[:10])
+        held = some(sorted(set(filter(None, rows.keys(name)))))
         raise InvalidInput(
             f"No store passes the filter on {quote(name)}. Use values that the column holds: "
             f"{held}."

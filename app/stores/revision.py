@@ -12,7 +12,7 @@ from app.stores.schemas import (
     StoreMarket,
 )
 from app.stores.settle import Choice
-from app.wording import quote
+from app.wording import quote, some
 
 
 def check(revision: StoreClusteringRevision, inputs: Inputs) -> None:
@@ -39,7 +39,7 @@ def _market(revision: StoreClusteringRevision, model: StoredModel) -> StoreMarke
     markets = {m.market: m for m in StoreClusteringResult.model_validate(model.result).markets}
     name = revision.market or (next(iter(markets)) if len(markets) == 1 else None)
     if name is None or name not in markets:
-        raise InvalidInput(f"Set `market` to one of: {', '.join(markets)}.")
+        raise InvalidInput(f"Set `market` to one of: {some(list(markets), 40)}.")
     return markets[name]
 
 
@@ -53,7 +53,7 @@ def _candidate(revision: StoreClusteringRevision, market: StoreMarket) -> int | 
         fits = candidate.k == revision.k if revision.k else candidate.finalist
         if candidate.technique == technique and fits:
             return position
-    listed = ", ".join(f"{c.technique} with k={c.k}" for c in usable.values()) or "none"
+    listed = some([f"{c.technique} with k={c.k}" for c in usable.values()], 40) or "none"
     raise InvalidInput(
         f"Market {quote(market.market)} has no such candidate. Give `technique` and `k` from: "
         f"{listed}."

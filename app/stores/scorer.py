@@ -22,7 +22,7 @@ from app.stores.schemas import (
 )
 from app.tables import Rows, TableFile, take
 from app.tables.rows import Values
-from app.wording import count_notes, quote
+from app.wording import count_notes, quote, some
 
 _SHORT_WEEKS = 4
 
@@ -108,7 +108,7 @@ class StoreScorer:
         if date and self._from_sales and not any(map(table.find, self._from_sales)):
             raise InvalidInput(
                 f"The table has neither the column {quote(date)} of sales lines nor those of ready "
-                f"store rows: {', '.join(sorted(self._from_sales))}. Send one or the other."
+                f"store rows: {some(sorted(self._from_sales), 40)}. Send one or the other."
             )
         return False
 
@@ -194,7 +194,7 @@ class StoreScorer:
             return self._markets[name.casefold()]
         raise InvalidInput(
             f"Column {quote(column)} holds {quote(name)} in row {row + 1}, a market that the "
-            f"model lacks. Use one of: {', '.join(self.clustering.markets)}."
+            f"model lacks. Use one of: {some(list(self.clustering.markets), 40)}."
         )
 
     def _current(self, rows: Rows) -> np.ndarray:
@@ -218,9 +218,8 @@ class StoreScorer:
             )
         placed = [market or fallback for market in markets]
         columns, gaps = place(self.clustering, stores, placed, current, source)
-        if gaps:
-            notes += count_notes({"Values that were missing and took the market's median": gaps})
-        return Scored({"store": ids, **columns}, notes)
+        counts = {"Values that were missing and took the market's median": gaps} if gaps else {}
+        return Scored({"store": ids, **columns}, notes, counts)
 
 
 def _ledger_notes(ledger: Ledger) -> list[str]:

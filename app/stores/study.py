@@ -15,7 +15,7 @@ from app.stores.search import Market, Search, search_market
 from app.stores.selection import Wishes
 from app.stores.variables import CATEGORY_PREFIX, Figures, History
 from app.tables import TableFile
-from app.wording import quote
+from app.wording import quote, some
 
 # Below this many stores, sending markets to other workers costs more than it saves.
 SPREAD_STORES = 1_000
@@ -95,7 +95,7 @@ def _resolve_wishes(choice: StoreVariableChoice, chain: Chain, usable: list[str]
             if name.strip().casefold() not in meanings and not lenient:
                 raise InvalidInput(
                     f"`variables.{option}` names {quote(name)}, which is not a variable. "
-                    f"Use some of: {', '.join(usable[:80])}."
+                    f"Use some of: {some(usable, 80)}."
                 )
         return [found for name in asked for found in meanings.get(name.strip().casefold(), [])]
 

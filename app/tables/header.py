@@ -143,8 +143,7 @@ def _outranks(row: _Row, above: _Row, numeric: frozenset[int], after_blank: bool
     if len(row.cells) > len(above.cells) and len(row.filled) > len(above.filled):
         return True
     if not numeric:
-        is_fuller = row.names_an_id and len(row.filled) > len(above.filled)
-        return (after_blank or is_fuller) and _is_plainer(row, above)
+        return after_blank and _is_plainer(row, above)
     # A first column of row numbers often has no name, but the other numbers have one.
     if numeric - {0} - above.filled:
         return True

@@ -79,7 +79,8 @@ class Rows(Named):
         that a model knows as `among`, and such a value takes the spelling that is among them.
         """
         keys = self._keys(name)
-        if not among or all(key is not None and key in among for key in keys):
+        # A flag's own spelling goes first, if the model knows that too.
+        if not among or all(key and key in among and key not in FLAGS for key in keys):
             return keys
         sent = self.values(name)
         spellings = map(key_of, sent if isinstance(sent, list) else sent.to_pylist())

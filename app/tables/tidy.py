@@ -98,11 +98,6 @@ def data_batches(source: Source, typist: Typist, notes: list[str]) -> Iterator[l
             notes.append(f"Left out the totals row {show(cells)}.")
         else:
             pieces.append(tally.add(typist.add(row)))
-    if tally.labelled_row:
-        notes.append(
-            f"Row {tally.labelled_row} is labelled as a total, but stands among the data and was "
-            "kept, as its figures are not the sums of rows above it. If it is no data, remove it."
-        )
     yield pieces
 
 

@@ -14,7 +14,7 @@ from app.tables.cells import MARKERS, MIXED, as_written
 from app.tables.header import has_digit, is_value
 from app.tables.names import names_identifier
 from app.tables.native import simplify
-from app.tables.parsing import MARKS, Parsed, first_true, known, parse
+from app.tables.parsing import MARKS, known, parse
 from app.tables.typed import Prepared
 
 SURE_WORDS = (
@@ -34,6 +34,8 @@ _LABEL = re.compile(rf"(?i)\W*(?:{_WORDS}){_SCOPE}\W*|[ *]*\*")
 _MENTION = re.compile(rf"(?i)\b(?:{_WORDS})\b")
 # At most this many rows sum a table up: its total, mean, extremes and so on.
 SUMMARY_ROWS = 6
+# A column's position, and the decimal mark that its numbers are read with.
+Figure = tuple[int, str]
 
 
 def is_total_label(cell: str) -> bool:
@@ -61,22 +63,18 @@ class Tally:
     """The sum and the largest value of every numeric column, to know a totals row by."""
 
     def __init__(self, header: Sequence[str]) -> None:
-        self.labelled_row: int | None = None
-        """The first data row that starts with a word for a total."""
         self._header = header
         self._has_ended = False
         self._has_codes = True
         self.rows = 0
         self._filled: Counter[int] = Counter()
         self._numeric: Counter[int] = Counter()
-        self._sums: dict[tuple[int, str], float] = {}
-        self._largest: dict[tuple[int, str], float] = {}
+        self.sums: dict[Figure, float] = {}
+        self._largest: dict[Figure, float] = {}
 
     @np.errstate(over="ignore", invalid="ignore")
     def add(self, prepared: Prepared) -> Prepared:
         labels = as_written(prepared[0][0])
-        if self.labelled_row is None and labels.type == pa.string():
-            self._find_label(labels, prepared[0][1])
         if self._has_codes and labels.type == pa.string():
             self._has_codes = not pc.match_substring_regex(labels[:100], r"\d").false_count
         self.rows += len(labels)
@@ -88,21 +86,10 @@ class Tally:
                 key, values = (position, mark), known(readings[mark])
                 counts.append(len(values))
                 if len(values):
-                    self._sums[key] = self._sums.get(key, 0) + float(values.sum(dtype=np.float64))
+                    self.sums[key] = self.sums.get(key, 0) + float(values.sum(dtype=np.float64))
                     self._largest[key] = max(self._largest.get(key, -math.inf), float(values.max()))
             self._numeric[position] += max(counts)
         return prepared
-
-    def sums(self) -> NDArray[np.float64]:
-        """By column and decimal mark."""
-        columns = range(len(self._header))
-        return np.array([[self._sums.get((at, mark), 0.0) for mark in MARKS] for at in columns])
-
-    def _find_label(self, labels: pa.Array, parsed: Parsed | None) -> None:
-        readings = parsed.readings.values() if parsed else ()
-        if not any(values.null_count == labels.null_count for values in readings):
-            found = pc.match_substring_regex(labels, _SURE_LABEL.pattern)
-            self.labelled_row = self.rows + first_true(found) + 1 if found.true_count else None
 
     def is_total(self, cells: Sequence[str], row: Sequence[pa.Array]) -> bool:
         """Judges the next of the last rows by all the data above it."""
@@ -145,7 +132,7 @@ class Tally:
             values = {
                 (position, mark): numbers[0].as_py()
                 for mark, numbers in number_readings(cell).items()
-                if (position, mark) in self._sums and not numbers.null_count
+                if (position, mark) in self.sums and not numbers.null_count
             }
             if values:
                 figures += 1
@@ -156,8 +143,8 @@ class Tally:
                 )
         return figures, sums, is_large or zeros == figures > 0
 
-    def _is_sum(self, key: tuple[int, str], value: float) -> bool:
-        total = self._sums[key]
+    def _is_sum(self, key: Figure, value: float) -> bool:
+        total = self.sums[key]
         return total != 0 and total != self._largest[key] and bool(equals_sum(value, total))
 
 

@@ -42,7 +42,10 @@ def export(file: TableFile, format: Format, target: Path) -> None:
 def encode(table: pa.Table, format: Format) -> bytes:
     _check_size(table.num_rows, format)
     sink = io.BytesIO()
-    _WRITERS[format](table.schema, [table], sink)
+    if format == "parquet":
+        pq.write_table(table, sink)
+    else:
+        _WRITERS[format](table.schema, [table], sink)
     return sink.getvalue()
 
 
@@ -97,10 +100,6 @@ def _write_csv(schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) ->
     for table in tables:
         flat = pa.table([_csv_column(column) for column in table.columns], names)
         pacsv.write_csv(flat, sink, pacsv.WriteOptions(include_header=False, batch_size=16_384))
-
-
-def _write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
-    pq.write_table(pa.concat_tables(tables), sink)
 
 
 def _write_xlsx(schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
@@ -160,4 +159,4 @@ def _write_xlsx(schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -
                             write[position](row, position, value)
 
 
-_WRITERS = {"csv": _write_csv, "parquet": _write_parquet, "xlsx": _write_xlsx}
+_WRITERS = {"csv": _write_csv, "xlsx": _write_xlsx}

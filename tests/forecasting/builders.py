@@ -80,4 +80,4 @@ def forecast(model, plan=(), **options):
     """The answer as a data frame, and its notes."""
     rows = Rows(plan) if isinstance(plan, pa.Table) else RecordRows(list(plan))
     scored = ANALYSIS.load(model).score(rows, ForecastOptions(**options))
-    return pa.table(dict(scored.columns)).to_pandas(), " ".join(scored.notes)
+    return pa.table(dict(scored.columns)).to_pandas(), " ".join(scored.all_notes)

@@ -55,8 +55,8 @@ def test_a_sparse_record_is_placed_with_notes(segment):
     scored = score(model, [record | {"height_cm": None, "family": "unheard of"}])
     assert scored.columns["id"] == scored.columns["xyz"] == [None]
     assert scored.columns["abc"] == [model.table("assignments")["abc"][0].as_py()]
-    assert "height_cm" in scored.notes[0]
-    assert "demand_01" in scored.notes[1]
+    assert "height_cm" in scored.all_notes[1]
+    assert "demand_01" in scored.all_notes[0]
 
 
 def test_a_missing_feature_is_an_error(segment):

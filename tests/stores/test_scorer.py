@@ -16,7 +16,7 @@ LAST_QUARTER = pc.field("time") >= datetime(2024, 10, 1)
 def assign(model, rows, **options):
     rows = RecordRows(rows) if isinstance(rows, list) else Rows(rows)
     scored = ANALYSIS.load(model).score(rows, StoreAssignOptions(**options))
-    return pa.table(dict(scored.columns)).to_pylist(), scored.notes
+    return pa.table(dict(scored.columns)).to_pylist(), scored.all_notes
 
 
 def clusters(rows):

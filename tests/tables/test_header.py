@@ -77,9 +77,3 @@ def test_a_table_needs_a_header_and_a_row(store, tmp_path, content, message):
     with pytest.raises(InvalidInput, match=message):
         store(content)
     assert [path.name for path in tmp_path.iterdir()] == ["upload"]
-
-
-@pytest.mark.parametrize("above", ["Store list,Spring,\n", "Stores,,as of May\n"])
-def test_a_padded_title_above_a_table_of_text_is_left_out(store, above):
-    table = "store,market,layout\nLeeds,North,large\nBath,South,compact\n"
-    assert store(above + table).data == store(table).data

@@ -75,8 +75,42 @@ def test_a_group_of_one_row_may_come_first(store):
         "name,qty,price\nTea,1,4\nMilk,1,2\nColgate Total,2,6\nRice,3,1\nOats,3,1",
         "name,qty,price,note\nTea,1,4,a\nMilk,1,2,b\nColgate Total,2,3,\nRice,3,1,c\nOats,3,1,d",
         "brand,litres\nShell,40\nTotal,40\nEsso,30\nTotal,25\nBP,10\nQ8,12",
+        "product,qty\nColgate,3\nColgate Total,3\nCrest,5\nElmex,2",
+        "store,product,units\n101,Oats,1\n101,Kix,1\n101,Total,2\n101,Oats,1\n101,Total,1\n101,Kix,4",
+        "name,qty\nTea,1e308\nMilk,1e308\nTotal,3\nRice,1e308\nOats,2",
         "name,qty\nTea,0\nMilk,0\nTotal,0\nRice,3\nOats,2",
     ],
 )
 def test_data_that_only_looks_like_a_subtotal_is_kept(store, content):
     assert store(content).rows == content.count("\n")
+
+
+def test_a_brand_called_total_keeps_the_rows_that_add_up_by_chance(store):
+    random = np.random.default_rng(0)
+    brands = random.choice(["Total", "Shell", "Esso", "BP", "Q8"], 5_000)
+    lines = map("{},{}".format, brands, random.integers(-9, 10, len(brands)))
+    assert store("\n".join(["brand,moved", *lines, "BP,1"])).rows == 5_001
+
+
+@pytest.mark.parametrize(
+    "total",
+    [
+        lambda store, sales: f"{store},2024,Total,{sales},4.5",
+        lambda store, sales: f"{store},2024,Subtotal,{sales},",
+        lambda store, sales: f"{store} Total,,,{sales + (store == 101) * 7},4.5",
+        lambda store, sales: f"{store} Total,,,{sales + (sales > 0)},",
+    ],
+    ids=["complete", "plain", "one is wrong", "rounded"],
+)
+def test_keys_averages_and_odd_groups_do_not_hide_subtotals(store, total):
+    groups = {101: [30, 45], 102: [0, 0], 103: [12, 50, 7], 104: [80], 105: [33, 34]}
+    lines = ["store,year,sku,sales,price"]
+    for key, sales in groups.items():
+        lines += [f"{key},2024,P{at},{amount},{4 + at}" for at, amount in enumerate(sales)]
+        lines.append(total(key, sum(sales)))
+    assert store("\n".join(lines)).data["sales"] == [n for own in groups.values() for n in own]
+
+
+def test_a_product_called_total_stays_among_subtotals(store):
+    rows = "A,Oats,10\nA,Total,25\nA,Kix,7\nA Total,,42\nB,Total,3\nB,Kix,9\nB Total,,12"
+    assert store(f"store,product,units\n{rows}").data["units"] == [10, 25, 7, 3, 9]

@@ -63,9 +63,9 @@ def test_a_last_row_that_was_cut_short_is_no_footer(store, last):
 
 def test_an_id_called_total_is_one_only_at_the_bottom(store):
     assert store("sku,price\nA,4\nB,6\nTOTAL,5").rows == 2
-    file = store("sku,qty\nA,4\nB,6\nSubtotal,5\nC,1\nD,2\nE,3")
+    file = store("sku,qty\nA,4\nB,6\nTotal,5\nC,1\nD,2\nE,3")
     assert file.rows == 6
-    assert "Row 3 is labelled as a total" in file.notes
+    assert "'Total 5' are labelled as totals" in file.notes
 
 
 @pytest.mark.parametrize("rows", [49, 50, 51, 53, 125])
