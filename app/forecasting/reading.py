@@ -55,6 +55,7 @@ def lay_out(file: TableFile, columns: ForecastColumns) -> Layout:
     if not file.rows:
         raise InvalidInput("The dataset has no rows. Upload the sales history.")
     file.require_numbers(numeric)
+    file.refuse_outline([*columns.series, columns.date])
 
     located = records.locate(partial(file.batches, columns.series), columns.series)
     days = records.read_days(partial(file.batches, [columns.date]), columns.date)

@@ -9,7 +9,7 @@ from app.errors import InvalidInput
 from app.stores import periods
 from app.stores.catalogue import Catalogue
 from app.stores.ledger import DAYPARTS, LARGEST_AMOUNT, MILLIONTHS, Ledger, measures_for
-from app.tables import Rows, TableFile
+from app.tables import Rows, TableFile, refuse_outline
 from app.wording import quote
 
 # From here on, Arrow finds the distinct keys sooner than Python does.
@@ -39,6 +39,8 @@ def check_types(file: TableFile, columns: Mapping[str, str]) -> None:
         elif role in ("sales", "quantity", "discount") and not column.is_numeric:
             for rows in file.batches([name]):
                 check_amounts(rows, name)
+    if "date" in columns:
+        file.refuse_outline([columns["store"], columns["date"]])
 
 
 def tally(
@@ -51,6 +53,8 @@ def tally(
     stores, store = _encode(rows, columns["store"])
     times = rows.times(columns["date"])
     kept = (store >= 0) & ~np.isnat(times)
+    if not kept.all():
+        refuse_outline(rows, [columns["store"], columns["date"]])
     if not kept.any():
         raise InvalidInput(
             f"No line has both {quote(columns['store'])} and {quote(columns['date'])}. Fill them "

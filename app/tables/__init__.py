@@ -3,6 +3,7 @@
 from app.tables.file import Column, TableFile
 from app.tables.identifiers import find_identifier, is_identifier
 from app.tables.options import ReadOptions
+from app.tables.outline import refuse_outline
 from app.tables.profiling import Profile, profile
 from app.tables.reading import convert, read_bytes
 from app.tables.records import RecordRows
@@ -26,6 +27,7 @@ __all__ = [
     "is_identifier",
     "profile",
     "read_bytes",
+    "refuse_outline",
     "take",
     "to_records",
 ]

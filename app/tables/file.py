@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from app.tables.names import Named
 from app.tables.native import column_type
 from app.tables.options import NO_OPTIONS, ReadOptions
+from app.tables.outline import refuse_outline
 from app.tables.reading import METADATA_KEY, write_table
 from app.tables.rows import Rows
 from app.tables.survey import ColumnType
@@ -89,6 +90,10 @@ class TableFile(Named):
         for column in map(self.column, self.require(names)):
             for rows in () if column.is_numeric else self.batches([column.name]):
                 rows.numbers([column.name])
+
+    def refuse_outline(self, names: Iterable[str]) -> None:
+        if gappy := [name for name in names if self.column(name).missing]:
+            refuse_outline(next(self.batches(gappy)), gappy)
 
     def read(self, names: Sequence[str] | None = None) -> Rows:
         return self._rows(self._read(range(self.row_groups), names), 0)

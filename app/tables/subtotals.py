@@ -1,4 +1,4 @@
-"""Finds the rows among the data that sum a group of rows above them.
+"""Finds the rows among the data that sum a group of other rows.
 
 One row proves little: a cereal is called Total, and a quantity may equal those above it by chance.
 So rows that are labelled and laid out alike are judged together, and all stay or all go.
@@ -6,67 +6,69 @@ So rows that are labelled and laid out alike are judged together, and all stay o
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from app.tables.cells import without_blanks
 from app.tables.header import show
 from app.tables.native import last_cells, simplify, whole, written
-from app.tables.totals import SURE_WORDS, Figure, Tally, equals_sum, number_readings
+from app.tables.subtotal_labels import Label, Style, find_styles
+from app.tables.totals import Figure, Tally, equals_sum, number_readings
 from app.wording import counted
 
-_PLAIN = r"sub-? ?totals?|grand total|zwischensumme|gesamtergebnis|sous-total"
-_WORD = rf"(?:{_PLAIN}|{SURE_WORDS}|ergebnis|result)"
-# What is left of `North Total` or `Total for North` without it is the group's name.
-_LABEL = rf"(?i)^[ *(]*{_WORD}(?:[ *):]+(?:for |of )?|$)| {_WORD}[ *):]*$"
-_LABEL_COLUMNS = 4
+Numbers = NDArray[np.float64]
+
 # Evidence is counted in bits: a sum of 1,000 that comes out right is ten.
 _PROOF = 10
 _BITS_A_ROW = 4
+_LABEL_BITS = {Label.PLAIN: 0, Label.NAMES_GROUP: 3, Label.BARE: 1, Label.OTHER: 0}
 # From this size, a sum that is one out was rounded.
 _ROUNDED_SIZE = 50
 
 
-class _Label(Enum):
-    PLAIN = auto()
-    """As in `Subtotal`, which nothing else is called."""
-    NAMES_GROUP = auto()
-    """`North Total` below `North`."""
-    BARE = auto()
-    OTHER = auto()
+@dataclass
+class _Score:
+    """How well the rows of a style have summed the groups on one side of them."""
 
+    judged: int = 0
+    adding_up: int = 0
+    evidence: float = 0
 
-class _Style(NamedTuple):
-    column: int
-    label: _Label
-    has_gap: bool
-    """Whether the rows are blank where the data is filled."""
+    def add(self, style: Style, sizes: Numbers, given: NDArray[np.bool_], bits: Numbers) -> None:
+        """`given` and `bits` go by column and row, and `sizes` count the rows of each group."""
+        # A lone row's store number or year is its own sum, so there it takes more.
+        is_marked = style.has_gap or style.label is not Label.BARE
+        judged = given.any(axis=0) & (sizes > (0 if is_marked else 1))
+        weakest = np.where(given, bits, np.inf).min(axis=0)
+        evidence = np.where(sizes > 1, bits.sum(axis=0), weakest)[judged]
+        gap = (4 if style.label is Label.OTHER else 8) * style.has_gap
+        self.judged += len(evidence)
+        self.adding_up += int(np.count_nonzero(evidence))
+        self.evidence += float((evidence[evidence > 0] + _LABEL_BITS[style.label] + gap).sum())
 
     @property
-    def evidence(self) -> int:
-        gap = 4 if self.label is _Label.OTHER else 8
-        return {_Label.NAMES_GROUP: 3, _Label.BARE: 1}.get(self.label, 0) + gap * self.has_gap
+    def is_proof(self) -> bool:
+        is_usual = 2 * self.adding_up > self.judged or self.evidence > _BITS_A_ROW * self.judged
+        return is_usual and self.evidence >= _PROOF
 
 
 @dataclass
 class _Record:
     """How the rows of one style have done so far."""
 
-    judged: int = 0
-    adding_up: int = 0
-    evidence: float = 0
+    labels: set[str] = field(default_factory=set)
+    """The first few."""
+    scores: tuple[_Score, _Score] = field(default_factory=lambda: (_Score(), _Score()))
+    """For the groups above the rows, and for those below."""
     above_last: dict[Figure | None, float] = field(default_factory=dict)
     """The sums of the data above the last of them, and under None its number of rows."""
 
-    @property
-    def proves_totals(self) -> bool:
-        is_usual = 2 * self.adding_up > self.judged or self.evidence > _BITS_A_ROW * self.judged
-        return is_usual and self.evidence >= _PROOF
+    def are_totals(self, style: Style) -> bool:
+        # As Excel writes its subtotals, which may also be averages or counts.
+        is_excels = style.label is Label.NAMES_GROUP and style.has_gap and len(self.labels) > 1
+        return style.label is Label.PLAIN or is_excels or any(s.is_proof for s in self.scores)
 
 
 class Subtotals:
@@ -74,7 +76,7 @@ class Subtotals:
 
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
-        self._records: dict[_Style, _Record] = defaultdict(_Record)
+        self._records: dict[Style, _Record] = defaultdict(_Record)
         self._batch_above: pa.Table | None = None
         self._removed = 0
         self._example = ""
@@ -87,7 +89,7 @@ class Subtotals:
     @np.errstate(all="ignore")
     def remove(self, table: pa.Table, closing_rows: int = 0) -> pa.Table:
         """Unless there are subtotals above them, the `closing_rows` are left to the tally."""
-        styles, self._batch_above = _styles(table, self._batch_above), table
+        styles, self._batch_above = find_styles(table, self._batch_above), table
         if not styles:
             return table
         figures = _figures(table)
@@ -96,7 +98,11 @@ class Subtotals:
         labelled[np.concatenate(list(styles.values()))] = True
         for style, rows in styles.items():
             self._judge(style, rows, figures, labelled)
-            removed[rows] = style.label is _Label.PLAIN or self._records[style].proves_totals
+            record = self._records[style]
+            record.labels.update(
+                written(table.column(style.column)).take(rows).unique()[:2].tolist()
+            )
+            removed[rows] = record.are_totals(style)
         removed &= has_figure
 
         body = slice(table.num_rows - closing_rows)
@@ -114,37 +120,35 @@ class Subtotals:
 
     def _judge(
         self,
-        style: _Style,
+        style: Style,
         rows: NDArray[np.intp],
-        figures: dict[Figure, NDArray[np.float64]],
+        figures: dict[Figure, Numbers],
         labelled: NDArray[np.bool_],
     ) -> None:
         record, width = self._records[style], 1 + max((at for at, _ in figures), default=0)
 
-        def groups(key: Figure | None, values: NDArray[np.float64]) -> NDArray[np.float64]:
-            """The sum of what lies between each of `rows` and the one before."""
+        def groups(key: Figure | None, values: Numbers, skipped: NDArray[Any]) -> Numbers:
+            """The sums of the groups above `rows`, and of those below."""
+            kept = np.nan_to_num(values)
+            kept[skipped] = 0
+            running = kept.cumsum()
             start = record.above_last.get(key, 0) - self._before_batch(key)
-            return np.diff(np.nancumsum(values)[rows], prepend=start)
+            sums = np.diff(running[rows], prepend=start, append=running[-1])
+            return np.stack([sums[:-1], sums[1:]])
 
-        sizes = groups(None, (~labelled).astype(np.float64))
-        given, bits = np.zeros((width, len(rows)), bool), np.zeros((width, len(rows)))
+        given, bits = np.zeros((width, len(rows)), bool), np.zeros((2, width, len(rows)))
         for (position, mark), values in figures.items():
             own = values[rows]
             given[position] |= np.abs(own) > 0
-            # Rows of other styles may be totals of another level, or products.
-            without = groups((position, mark), np.where(labelled, 0, values))
-            within = groups((position, mark), values) - np.nan_to_num(own)
-            fits = _adds_up(own, without) | _adds_up(own, within)
             strength = np.log2(1 + np.abs(own) * np.where(own % 1, 100, 1))
-            bits[position] = np.maximum(bits[position], np.where(fits, strength, 0))
+            # Rows of other styles may be totals of another level, or products.
+            for skipped in (labelled, rows):
+                fits = _adds_up(own, groups((position, mark), values, skipped))
+                bits[:, position] = np.where(fits, strength, bits[:, position])
 
-        # A lone row's store number or year equals its own sum, so there every figure must.
-        weakest = np.where(given, bits, np.inf).min(axis=0)
-        judged = given.any(axis=0) & (sizes > 0)
-        evidence = np.where(sizes > 1, bits.sum(axis=0), weakest)[judged]
-        record.judged += len(evidence)
-        record.adding_up += int(np.count_nonzero(evidence))
-        record.evidence += float((evidence[evidence > 0] + style.evidence).sum())
+        sizes = groups(None, np.ones(len(labelled)), labelled)
+        for side, score in enumerate(record.scores):
+            score.add(style, sizes[side], given, bits[side])
 
     def _before_batch(self, key: Figure | None) -> float:
         return self._tally.rows if key is None else self._tally.sums.get(key, 0)
@@ -159,64 +163,11 @@ class Subtotals:
         if kept.any() and not self._doubt:
             self._doubt = (
                 f"Rows such as {first(kept)} are labelled as totals, but were kept as data, since "
-                "they do not clearly sum the rows above them. If they are totals, remove them."
+                "they do not clearly sum other rows. If they are totals, remove them."
             )
 
 
-def _styles(table: pa.Table, above: pa.Table | None) -> dict[_Style, NDArray[np.intp]]:
-    """The rows that may be totals, by the way in which they are written."""
-    labels: dict[tuple[int, _Label], NDArray[np.intp]] = {}
-    taken = np.zeros(table.num_rows, bool)
-    for position, column in enumerate(table.columns[:_LABEL_COLUMNS]):
-        for label, rows in _labels(
-            written(column), None if above is None else above.column(position)
-        ).items():
-            labels[position, label] = rows[~taken[rows]]
-            taken[rows] = True
-    if not taken.any():
-        return {}
-    gaps = np.zeros(table.num_rows, bool)
-    for cells in map(written, table.columns):
-        blank = np.asarray(
-            (without_blanks(cells) if cells.type == pa.string() else cells).is_null()
-        )
-        if 2 * blank[~taken].sum() < (~taken).sum():
-            gaps |= blank
-    styles = {
-        _Style(position, label, has_gap): rows[gaps[rows] == has_gap]
-        for (position, label), rows in labels.items()
-        for has_gap in (False, True)
-        # A complete row for `Colgate Total` is a product beyond doubt.
-        if has_gap or label is not _Label.OTHER
-    }
-    return {style: rows for style, rows in styles.items() if len(rows)}
-
-
-def _labels(texts: pa.Array, earlier: pa.ChunkedArray | None) -> dict[_Label, NDArray[np.intp]]:
-    if texts.type != pa.string():
-        return {}
-    # Most columns hold few distinct texts, or only digits.
-    words = texts.filter(pc.invert(pc.ascii_is_decimal(texts))).unique()
-    if not len(words := words.filter(pc.match_substring_regex(words, _LABEL))):
-        return {}
-    positions = pc.index_in(texts, words)
-    rows = np.flatnonzero(positions.is_valid())
-    own = positions.drop_null()
-    groups = pc.utf8_trim_whitespace(pc.replace_substring_regex(words, _LABEL, "")).take(own)
-    # A group's name may stand in the batch before.
-    lead = pa.nulls(1, pa.string()) if earlier is None else written(earlier)
-    names = pc.fill_null_forward(without_blanks(pa.concat_arrays([lead, texts])))
-    above = names.take(rows + len(lead) - 1)
-    tests = {
-        _Label.PLAIN: pc.match_substring_regex(words, f"(?i){_PLAIN}").take(own),
-        _Label.BARE: pc.equal(groups, ""),
-        _Label.NAMES_GROUP: pc.equal(groups, pc.utf8_trim_whitespace(above)).fill_null(False),
-    }
-    kinds = np.select(list(map(np.asarray, tests.values())), range(len(tests)), len(tests))
-    return {label: rows[kinds == kind] for kind, label in enumerate([*tests, _Label.OTHER])}
-
-
-def _figures(table: pa.Table) -> dict[Figure, NDArray[np.float64]]:
+def _figures(table: pa.Table) -> dict[Figure, Numbers]:
     return {
         (position, mark): np.asarray(numbers.cast(pa.float64(), safe=False))
         for position, column in enumerate(table.columns)
@@ -224,6 +175,6 @@ def _figures(table: pa.Table) -> dict[Figure, NDArray[np.float64]]:
     }
 
 
-def _adds_up(figures: NDArray[np.float64], sums: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _adds_up(figures: Numbers, sums: Numbers) -> NDArray[np.bool_]:
     is_rounded = (np.abs(figures - sums) <= 1) & (np.abs(figures) >= _ROUNDED_SIZE)
     return (figures != 0) & (equals_sum(figures, sums) | is_rounded)

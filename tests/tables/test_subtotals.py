@@ -11,6 +11,7 @@ STYLES = {
     "german": lambda name: f"{name} Ergebnis",
     "bare": lambda name: "Subtotal",
     "total": lambda name: "TOTAL",
+    "sap": lambda name: "*" if isinstance(name, int) else "**",
     "prefixed": lambda name: f"Total for {name}",
 }
 
@@ -78,6 +79,7 @@ def test_a_group_of_one_row_may_come_first(store):
         "product,qty\nColgate,3\nColgate Total,3\nCrest,5\nElmex,2",
         "store,product,units\n101,Oats,1\n101,Kix,1\n101,Total,2\n101,Oats,1\n101,Total,1\n101,Kix,4",
         "name,qty\nTea,1e308\nMilk,1e308\nTotal,3\nRice,1e308\nOats,2",
+        "name,qty,price\nColgate,3,2\nColgate Total,5,\nColgate,2,2\nColgate Total,7,\nKix,1,4",
         "name,qty\nTea,0\nMilk,0\nTotal,0\nRice,3\nOats,2",
     ],
 )
@@ -114,3 +116,19 @@ def test_keys_averages_and_odd_groups_do_not_hide_subtotals(store, total):
 def test_a_product_called_total_stays_among_subtotals(store):
     rows = "A,Oats,10\nA,Total,25\nA,Kix,7\nA Total,,42\nB,Total,3\nB,Kix,9\nB Total,,12"
     assert store(f"store,product,units\n{rows}").data["units"] == [10, 25, 7, 3, 9]
+
+
+def test_totals_may_stand_above_their_groups(store):
+    rows = "7,Total,300.5\n7,Tea,100.5\n7,Milk,200\n8,Total,70\n8,Tea,30\n8,Milk,40"
+    assert store(f"store,category,sales\n{rows}").data["sales"] == [100.5, 200, 30, 40]
+
+
+def test_excels_averages_are_left_out_too(store):
+    rows = "A,Tea,1\nA,Milk,2\nA Average,,1.5\nB,Tea,4\nB,Wipes 72 Count,\nB Average,,4"
+    assert store(f"store,product,price\n{rows}").data["price"] == [1, 2, 4, None]
+
+
+def test_sales_of_one_unit_are_kept_where_most_are_of_the_brand_total(store):
+    brands = np.random.default_rng(0).choice(["Total", "Esso"], 2_000, p=[0.7, 0.3])
+    lines = [f"101,{brand},1" for brand in [*brands, "BP"]]
+    assert store("\n".join(["store,brand,qty", *lines])).rows == len(lines)
