@@ -8,7 +8,6 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from types import FrameType
 
 import uvicorn
 
@@ -48,9 +47,10 @@ def serve(host: str, port: int, *, worker: bool, then: Callable[[str], None] | N
 
 
 class _Server(uvicorn.Server):
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Not in the signal handler: a second signal would wait there for the event's lock.
         shutting_down.set()
-        super().handle_exit(sig, frame)
+        await super().shutdown(sockets)
 
 
 def _listen(host: str, port: int) -> socket.socket:
