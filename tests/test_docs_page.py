@@ -64,6 +64,7 @@ def test_from_authorize_to_a_prediction_and_its_report(browser, service, tmp_pat
     assert job["state"] == "succeeded"
 
     assignment = operation(page, "assign_skus")
+    expect(assignment.locator('tr[data-param-name="ref"] input')).to_have_value("demo-segments")
     fill(assignment, "ref", "from-the-docs-page")
     [result] = execute(assignment, "200")["results"]
 

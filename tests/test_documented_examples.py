@@ -63,19 +63,31 @@ def test_a_second_demo_reuses_the_first(demo, capsys):
     assert len(LINK.findall(capsys.readouterr().out)) == len(PACKAGES)
 
 
+def filled(path, operation):
+    in_path = [each for each in operation.get("parameters", []) if each["in"] == "path"]
+    return path.format(**{each["name"]: each["examples"]["demo"]["value"] for each in in_path})
+
+
+def test_the_docs_page_reads_the_demos_datasets_and_models_without_typing(demo):
+    paths = demo.client.request("GET", "/openapi.json").json()["paths"]
+    readers = [path for path in paths if path.startswith(("/v1/models/{ref}", "/v1/datasets/"))]
+    statuses = [demo.client.http.get(filled(p, paths[p]["get"])).status_code for p in readers]
+    assert statuses == [200] * 6
+
+
 def test_the_docs_pages_examples_suit_the_demo_data(demo):
     document = demo.client.request("GET", "/openapi.json").json()
     refused = {}
-    for prefix, _, sample in demos():
+    for prefix, _, _ in demos():
         for path in (path for path in document["paths"] if path.startswith(prefix)):
             body = document["paths"][path]["post"]["requestBody"]["content"]["application/json"]
             schema = body["schema"].get("$ref", "").rpartition("/")[2]
             example = (
                 body.get("example") or document["components"]["schemas"][schema]["examples"][0]
             )
-            # The pages' examples come next, and expect the demo's models to be the live ones.
-            example.pop("promote", None)
-            answer = demo.client.http.post(path.format(ref=sample.request["name"]), json=example)
+            answer = demo.client.http.post(
+                filled(path, document["paths"][path]["post"]), json=example
+            )
             if answer.status_code == httpx.codes.ACCEPTED:
                 demo.client.http.post(f"/v1/jobs/{answer.json()['id']}/cancel")
             elif answer.status_code != httpx.codes.OK:

@@ -166,7 +166,7 @@ def _method(result: BackorderResult) -> Bullets:
             f"{number(validation.test_rows)} other rows with "
             f"{number(metrics.true_positives + metrics.false_negatives)} backorders were kept "
             f"back to test the trial models. They were {chosen[validation.method]}.",
-            "The served model was then fitted in the same way on all rows. It has had more to "
-            "learn from, so the figures here err on the low side.",
+            "The served model was then fitted in the same way on all rows. A later period often "
+            "scores lower, as parts and suppliers change: evaluate the model on newer history.",
         ]
     )

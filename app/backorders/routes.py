@@ -18,6 +18,7 @@ routes = AnalysisRoutes(
     tag="Backorders",
     description="Learn from inventory history which parts will go on backorder, and why.",
     result=BackorderResult,
+    example_model="demo-backorders",
 )
 routes.training(
     BackorderRequest,

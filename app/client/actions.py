@@ -1,5 +1,6 @@
 """What the terminal commands do."""
 
+import re
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -7,12 +8,13 @@ from typing import Any
 
 from rich.table import Table
 
-from app.client.commands import FIELD, READ_OPTIONS
+from app.client.commands import FIELD, FLAG, READ_OPTIONS
 from app.client.connection import connect
 from app.client.display import console, follow, progress_bars
 from app.client.http import Client, ClientError, Json, dataset_path, model_path
 
 _INTERRUPTED = 130
+_NAMED_FIELD = re.compile(r"`([a-z_.]+)`")
 _MEDIA_TYPES = {
     "csv": "text/csv",
     "parquet": "application/vnd.apache.parquet",
@@ -26,7 +28,7 @@ def perform(action: str, args: Namespace) -> None:
         with connect(args.url, args.key, args.data_dir) as client:
             _ACTIONS[action](client, args)
     except ClientError as error:
-        sys.exit(f"Error: {' '.join(str(error).splitlines())}")
+        sys.exit(f"Error: {in_flags(' '.join(str(error).splitlines()), args)}")
     except BrokenPipeError:
         sys.exit(1)
     except OSError as error:
@@ -47,7 +49,7 @@ def analyse(client: Client, args: Namespace, **fields: Any) -> Json:
     folder = _folder(args, model)
     folder.mkdir(exist_ok=True)
     console().print(f"Model {_ref(model)}", style="bold")
-    _print_notes(model)
+    _print_notes(model, args)
     _save(client, model_path(model["id"], "report"), folder / "report.html")
     for table in model["tables"]:
         target = folder / Path(f"{table}.{args.format}").name
@@ -89,7 +91,7 @@ def score(client: Client, args: Namespace) -> None:
     request = build_request(args, {"model": model["id"]})
     request["dataset_id"] = _dataset_id(client, args.source, **_read_options(args))
     job = _run(client, f"Scoring with {_ref(model)}", "/v1/scorings", request)
-    _print_notes(client.request("GET", dataset_path(job["output_dataset_id"])).json())
+    _print_notes(client.request("GET", dataset_path(job["output_dataset_id"])).json(), args)
     format = args.format or (ending if ending in ("xlsx", "parquet") else "csv")
     _save(client, dataset_path(job["output_dataset_id"], "rows"), target, format=format)
 
@@ -150,7 +152,7 @@ def _upload(client: Client, path: Path, name: str | None, **read_options: str) -
         f"Uploaded {path} as the dataset {dataset['name']} ({dataset['id']}): "
         f"{dataset['rows']:,} rows, {len(dataset['columns']):,} columns"
     )
-    _print_notes(dataset)
+    _print_notes(dataset, Namespace())
     return dataset
 
 
@@ -170,9 +172,18 @@ def _save(client: Client, path: str, target: Path, **query: str) -> None:
     console().print(f"Saved {target}")
 
 
-def _print_notes(answer: Json) -> None:
+def _print_notes(answer: Json, args: Namespace) -> None:
     for note in answer["notes"]:
-        console().print(f"  Note: {note}")
+        console().print(f"  Note: {in_flags(note, args)}")
+
+
+def in_flags(message: str, args: Namespace) -> str:
+    """The service names the fields of a request, and here they are flags."""
+    flags = {FLAG + name: f"--{name.replace('_', '-')}" for name in READ_OPTIONS} | vars(args)
+    message = _NAMED_FIELD.sub(lambda field: flags.get(FLAG + field[1], field[0]), message)
+    if "set" in args and _NAMED_FIELD.search(message):
+        return f"{message} (Give a field with no flag as --set FIELD=VALUE.)"
+    return message
 
 
 def _read_options(args: Namespace) -> dict[str, str]:

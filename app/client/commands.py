@@ -7,6 +7,8 @@ from typing import Any
 
 # A flag that fills a request field keeps its value under this prefix and the field's dotted path.
 FIELD = "field:"
+# And under this prefix its own spelling, for messages that name the field.
+FLAG = "flag:"
 READ_OPTIONS = ("encoding", "sheet", "decimal", "date_order")
 
 _FORMATS = ("csv", "xlsx", "parquet")
@@ -123,6 +125,7 @@ def _field(group: Any, path: str, help: str, **options: Any) -> None:
     if not options.keys() & {"choices", "action"}:
         options.setdefault("metavar", "N" if options.get("type") is int else "COLUMN")
     group.add_argument(flag, dest=FIELD + path, default=argparse.SUPPRESS, help=help, **options)
+    group.set_defaults(**{FLAG + path: flag})
 
 
 def _training(parser: argparse.ArgumentParser, route: str) -> None:

@@ -21,6 +21,7 @@ from app.scratch import scratch
 from app.tables import ColumnType, Profile, ReadOptions, convert, profile
 from app.web.bodies import FILE_CONTENT, receive_file
 from app.web.downloads import TABLE_ANSWER, TableQuery, table_response
+from app.web.examples import DatasetId
 from app.web.guard import CurrentCaller, guarded_router, needs
 from app.web.paging import Page, Paging, newest_first
 
@@ -99,13 +100,13 @@ def list_datasets(caller: CurrentCaller, query: Annotated[DatasetQuery, Query()]
 
 
 @router.get("/{id}", summary="Get a dataset", **needs("score"))
-def get_dataset(id: str, caller: CurrentCaller) -> Dataset:
+def get_dataset(id: DatasetId, caller: CurrentCaller) -> Dataset:
     with reading() as session:
         return Dataset.model_validate(find_dataset(session, id, caller))
 
 
 @router.get("/{id}/profile", summary="Profile a dataset", **needs("score"))
-def get_profile(id: str, caller: CurrentCaller) -> Profile:
+def get_profile(id: DatasetId, caller: CurrentCaller) -> Profile:
     """Gaps, mean, deviation and percentiles of each column, and correlations between them."""
     return _profile(get_dataset(id, caller).id)
 
@@ -116,7 +117,9 @@ def _profile(dataset_id: str) -> Profile:
 
 
 @router.get("/{id}/rows", summary="Page or download the rows", **TABLE_ANSWER, **needs("score"))
-def get_rows(id: str, caller: CurrentCaller, query: Annotated[TableQuery, Query()]) -> Response:
+def get_rows(
+    id: DatasetId, caller: CurrentCaller, query: Annotated[TableQuery, Query()]
+) -> Response:
     dataset = get_dataset(id, caller)
     return table_response(open_dataset(dataset.id), dataset.name, query)
 

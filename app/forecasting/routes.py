@@ -15,6 +15,7 @@ routes = AnalysisRoutes(
     tag="Demand forecasting",
     description="Forecast sales under a promotion plan, split into baseline and uplift.",
     result=ForecasterResult,
+    example_model="demo-forecast",
 )
 routes.training(
     ForecasterRequest,

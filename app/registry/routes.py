@@ -19,6 +19,7 @@ from app.scoring.serving import served_models
 from app.settings import settings
 from app.tables import TableFile
 from app.web.downloads import TABLE_ANSWER, TableQuery, json_response, table_response
+from app.web.examples import ModelRef, TableName
 from app.web.guard import guarded_router, needs
 from app.web.paging import Page, newest_first
 
@@ -57,8 +58,7 @@ def list_models(request: Request, query: Annotated[ModelQuery, Query()]) -> Page
 
 
 @router.get("/{ref}", summary="Get a model", response_model=any_model(), **needs("score"))
-def get_model(ref: str, request: Request) -> Response:
-    """`ref` is the model's id, `name@3` for a version, or `name` for the live version."""
+def get_model(ref: ModelRef, request: Request) -> Response:
     model = look_up_model(ref)
     stored = open_model(model)
     details = {name: getattr(stored, name) for name in ("params", "result", "notes", "tables")}
@@ -66,7 +66,7 @@ def get_model(ref: str, request: Request) -> Response:
 
 
 @router.get("/{ref}/tables/{table}", summary="Get a result table", **TABLE_ANSWER, **needs("score"))
-def get_table(ref: str, table: str, query: Annotated[TableQuery, Query()]) -> Response:
+def get_table(ref: ModelRef, table: TableName, query: Annotated[TableQuery, Query()]) -> Response:
     stored = open_model(look_up_model(ref))
     if table not in stored.tables:
         raise NotFound(f"The model has no table '{table}'. It has: {', '.join(stored.tables)}.")
@@ -77,7 +77,7 @@ def get_table(ref: str, table: str, query: Annotated[TableQuery, Query()]) -> Re
 @router.get(
     "/{ref}/report", summary="Get the report", response_class=HTMLResponse, **needs("score")
 )
-def get_report(ref: str) -> HTMLResponse:
+def get_report(ref: ModelRef) -> HTMLResponse:
     """One self-contained page. To open it in a browser, use the model's `report_url`."""
     return HTMLResponse(draw_report(look_up_model(ref).id), headers=_REPORT_HEADERS)
 

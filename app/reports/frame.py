@@ -1,9 +1,11 @@
 """One self-contained HTML page: no scripts, and nothing to fetch."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from app.reports.blocks import Section, Stat
 from app.reports.svg import inline_svg
@@ -19,6 +21,9 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters["svg"] = inline_svg
+_templates.filters["with_code"] = lambda text: Markup(
+    re.sub(r"`([\w.\[\]]+)`", r"<code>\1</code>", str(escape(text)))
+)
 _templates.filters["kind"] = lambda block: type(block).__name__
 
 

@@ -15,6 +15,7 @@ routes = AnalysisRoutes(
     tag="SKU segmentation",
     description="Group similar SKUs into a few segments that can each be run by one policy.",
     result=SegmentationResult,
+    example_model="demo-segments",
 )
 routes.training(
     SegmentationRequest,

@@ -108,7 +108,7 @@ class SegmentationRequest(TrainingRequest):
 class SegmentationRevision(VersionRequest):
     """Takes another candidate, or renames segments."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"k": 3, "promote": True}]})
+    model_config = ConfigDict(json_schema_extra={"examples": [{"k": 3}]})
 
     k: SegmentCount | None = None
     """Take the best candidate with this many segments."""

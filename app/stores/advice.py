@@ -8,6 +8,7 @@ import numpy as np
 from app.stores.profiles import Members, Row
 from app.stores.schemas import StoreCluster
 from app.stores.variables import ratio
+from app.wording import counted
 
 _FEW = 3
 _BEST_STORES = 5
@@ -99,8 +100,8 @@ def advise(
     for category, amount in shortfalls.most_common(1):
         lagging = sum(row["category"] == category for row in gaps)
         advice.append(
-            f"Close the gap in {category}: at their peers' share, the stores that lag most in it "
-            f"({lagging:,}) would have sold {amount:,.0f} more."
+            f"Close the gap in {category}: it lags in {counted(lagging, 'store')}, which at their "
+            f"peers' share would have sold {amount:,.0f} more."
         )
     return StoreCluster(
         cluster=cluster,

@@ -54,10 +54,15 @@ def _conclusion(markets: list[StoreMarket]) -> str:
     stores, clusters = sum(m.stores for m in markets), sum(len(m.clusters) for m in markets)
     where = f" across {len(markets)} markets" if len(markets) > 1 else ""
     text = f"The {stores:,} stores fall into {clusters} clusters{where}."
+    if len(markets) == 1 and clusters > 1:
+        largest = max(cluster.stores for cluster in markets[0].clusters)
+        text = f"{text[:-1]}, of which the largest holds {percent(largest / stores, 0)}."
     if (later := _average([m.holdout_migration for m in markets])) is not None:
-        return f"{text} After the fit period, {percent(later)} of them changed cluster per quarter."
+        return (
+            f"{text} After the fit period, {percent(later)} of stores changed cluster per quarter."
+        )
     if (fitted := _average([m.migration for m in markets])) is not None:
-        return f"{text} From one quarter to the next, {percent(fitted)} of them change cluster."
+        return f"{text} From one quarter to the next, {percent(fitted)} of stores change cluster."
     return f"{text} The data has too few quarters to show how well they last."
 
 

@@ -17,6 +17,7 @@ routes = AnalysisRoutes(
     tag="Store clustering",
     description="Group stores by how and what they sell, into clusters that last.",
     result=StoreClusteringResult,
+    example_model="demo-store-clusters",
 )
 routes.training(
     StoreClusteringRequest,

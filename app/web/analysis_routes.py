@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Path, Request, Response
 from pydantic import BaseModel, Field, create_model
 
 from app.jobs.schemas import Job
@@ -14,6 +14,7 @@ from app.scoring.serving import ScoringEndpoint
 from app.tables import ReadOptions
 from app.web.bodies import FILE_CONTENT
 from app.web.downloads import BINARY, MEDIA_TYPES
+from app.web.examples import REF, demo_value
 from app.web.guard import DirectRoute, guarded_router, needs
 
 
@@ -31,6 +32,8 @@ class AnalysisRoutes:
     description: str
     result: type[BaseModel]
     """The type of a model's `result`."""
+    example_model: str
+    """The name of the model that the demo makes."""
 
     @cached_property
     def router(self) -> APIRouter:
@@ -53,7 +56,11 @@ class AnalysisRoutes:
     ) -> None:
         """`POST prefix/{ref}/name` starts that task on a stored model."""
 
-        async def start(ref: str, body: request, starter: Starter) -> Job:  # type: ignore[valid-type]
+        reference = Annotated[
+            str, Path(description=REF, openapi_examples=demo_value(self.example_model))
+        ]
+
+        async def start(ref: reference, body: request, starter: Starter) -> Job:  # type: ignore[valid-type]
             return await starter.start(f"{self.kind}.{name}", body, ref)
 
         if findings:
@@ -97,17 +104,19 @@ class AnalysisRoutes:
             response_model=answer,
             responses={200: {"content": dict.fromkeys(MEDIA_TYPES.values(), BINARY)}},
             **docs,
-            **needs("score", **_scoring_inputs(options, example, records_optional)),
+            **needs(
+                "score", **_scoring_inputs(self.example_model, options, example, records_optional)
+            ),
         )
 
 
 def _scoring_inputs(
-    options: type[BaseModel], example: dict[str, Any], records_optional: bool
+    model: str, options: type[BaseModel], example: dict[str, Any], records_optional: bool
 ) -> dict[str, Any]:
     """The OpenAPI entries for what a scoring route reads by itself."""
     own = options.model_json_schema()["properties"]
-    ref = {"type": "string", "description": "An id, `name@3`, or `name` for the live version."}
-    parameters = [{"name": "ref", "in": "path", "required": True, "schema": ref}]
+    ref = {"description": REF, "schema": {"type": "string"}, "examples": demo_value(model)}
+    parameters = [{"name": "ref", "in": "path", "required": True, **ref}]
     for name, schema in (own | ReadOptions.model_json_schema()["properties"]).items():
         kinds = {each.get("type") for each in schema.get("anyOf", [schema])}
         if not kinds & {"array", "object"}:

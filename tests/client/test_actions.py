@@ -94,3 +94,8 @@ def test_ctrl_c_cancels_the_job(shelfwise, api, monkeypatch):
         shelfwise("segment terminal-slow --k 60 70 80 90 100")
 
     assert api.wait(started[0])["state"] == "cancelled"
+
+
+def test_messages_name_flags_where_the_service_names_fields(shelfwise):
+    with pytest.raises(SystemExit, match=r"Lower --k or `min_segment_share`.*--set FIELD=VALUE"):
+        shelfwise("segment terminal-skus.csv --k 9 --set min_segment_share=0.5")
