@@ -47,11 +47,13 @@ class Trained:
         return self.model["result"]
 
 
-def train(running: Service, sales: pa.Table | pd.DataFrame, **request: Any) -> Trained:
+def train(
+    running: Service, sales: pa.Table | pd.DataFrame, *, memory: bool = True, **request: Any
+) -> Trained:
     if isinstance(sales, pd.DataFrame):
         sales = pa.Table.from_pandas(sales, preserve_index=False)
     dataset = running.client.upload(sales)
-    with measure(running) as job:
+    with measure(running if memory else None) as job:
         model = running.client.train("/v1/forecasters", {"dataset_id": dataset["id"], **request})
     return Trained(model, job)
 
@@ -185,7 +187,8 @@ def workers(small: bool) -> None:
                 stack.enter_context(running_worker(running.data_dir, concurrency=1, threads=1))
             # A small job first, so that starting the workers is not timed.
             train(running, sample.market(1, 2, 30).sales, columns=sample.COLUMNS)
-            runs.append(train(running, sales, columns=sample.COLUMNS))
+            # Watching the service's memory takes CPU time that only two workers would miss.
+            runs.append(train(running, sales, memory=False, columns=sample.COLUMNS))
     one, two = runs
     name = f"{one.result['series']:,} generated series"
     figure(f"{name}: two one-thread workers, beside one", two.job.seconds, one.job.seconds)

@@ -95,9 +95,16 @@ def train(request: ForecasterRequest, run: Run) -> Fitted:
     spread = fitting.spread_for(panel, run.spread, laborious=laborious)
     job = _Job(request, panel, windows, spread, run.progress)
 
-    trees = job.grow_trees()
     described = features.describe(panel, np.arange(panel.count), windows.test, spread)
-    tried, validation, choice = job.validate(described, trees[windows.validation])
+    # Validation waits only for its own trees, so no worker idles while the last ones grow.
+    run.progress(0.05, "Learning across all series")
+    later = [windows.stop, *reversed(job.refits)]
+    grown = fitting.grow_trees(panel, [windows.validation, *later], request.seed, spread)
+    tried, validation, choice = job.validate(described, next(grown))
+    trees = {}
+    for done, origin in enumerate(later):
+        run.progress(0.4 + 0.15 * done / len(later), "Learning from the later periods")
+        trees[origin] = next(grown)
     selector = choice.selector
     chosen = selector.methods[selector.clusters(described)]
     validated = validation.delivered(chosen[validation.rows])
@@ -165,15 +172,6 @@ class _Job:
         windows = self.windows
         return range(windows.test, windows.stop, self.request.refit_every or windows.stop)
 
-    def grow_trees(self) -> dict[int, Trees]:
-        # The longest first, so that workers finish together.
-        origins = [self.windows.stop, *reversed(self.refits), self.windows.validation]
-        grown, trees = fitting.grow_trees(self.panel, origins, self.request.seed, self.spread), {}
-        for done, origin in enumerate(origins):
-            self.progress(0.05 + 0.3 * done / len(origins), "Learning across all series")
-            trees[origin] = next(grown)
-        return trees
-
     def validate(self, described: np.ndarray, trees: Trees) -> tuple[np.ndarray, Trial, Choice]:
         """Which methods were tried on which series, how they did, and the choice that follows."""
         panel, start, request = self.panel, self.windows.validation, self.request
@@ -188,7 +186,7 @@ class _Job:
             seed=request.seed,
         )
         cells = Cells.of(panel.timeline, start, self.windows.test)
-        outcomes = self._backtest(cells, tried, {start: trees}, (0.35, 0.55), "Comparing methods")
+        outcomes = self._backtest(cells, tried, {start: trees}, (0.15, 0.4), "Comparing methods")
         trial = Trial.collect(panel, cells, tried, outcomes)
         return tried, trial, search.choose(trial, space, points, centres)
 
